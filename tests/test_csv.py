@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from support import public_data
 
 import howsure as hs
-from howsure.readers import delimited, files
-from howsure.readers.frames import as_frame
-from howsure.readers.scores import read_scores
+from howsure.data.formats import delimited, files
+from howsure.data.frames import as_frame
+from howsure.data.scores import read_scores
 
 CLEAN = "config,seed,acc\ncafé net,0,0.81\ncafé net,1,0.835\n007,0,0.7\n007,1,0.74\n"
 HEADER, *ROWS = CLEAN.splitlines()

@@ -10,7 +10,7 @@ import pytest
 from support import ROOT, public_data
 
 import howsure as hs
-from howsure.readers.scores import read_scores
+from howsure.data.scores import read_scores
 
 if sys.version_info >= (3, 14):
     from compression import zstd

@@ -14,9 +14,9 @@ from support import ROOT, public_data
 
 import howsure as hs
 from howsure.cli import main
-from howsure.readers.log_rows import summary_options
-from howsure.readers.logs import count_behind
-from howsure.readers.scores import read_scores
+from howsure.data.formats.logs import count_behind
+from howsure.data.log_rows import summary_options
+from howsure.data.scores import read_scores
 
 LOGS = ROOT / "tests" / "logs" / "lm_eval"
 ALPHA, BETA = LOGS / "toy__alpha", LOGS / "toy__beta"

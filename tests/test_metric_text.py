@@ -14,7 +14,7 @@ from sacrebleu.metrics import BLEU, CHRF
 from support import public_data
 
 import howsure as hs
-from howsure.readers.lines import read_lines
+from howsure.data.formats.lines import read_lines
 
 quick = partial(hs.metric, resamples=200)
 

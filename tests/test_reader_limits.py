@@ -15,7 +15,7 @@ from support import ROOT
 
 import howsure as hs
 from howsure.analyses.items import read_items
-from howsure.readers import files
+from howsure.data.formats import files
 
 LOGS = ROOT / "tests" / "logs"
 RESULTS = next((LOGS / "lm_eval/toy__alpha").glob("results*"))

@@ -10,7 +10,7 @@ import pytest
 from support import ROOT, public_data
 
 import howsure as hs
-from howsure.readers.scores import read_scores
+from howsure.data.scores import read_scores
 
 TABLE = pd.DataFrame({"arch": ["007", "1.10", "NA"], "seed": [0, 1, 2], "acc": [0.5, 0.625, 1]})
 WRITERS = {

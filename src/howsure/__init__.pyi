@@ -24,7 +24,7 @@ from .analyses.win_rate import win_rate as win_rate
 from .core.errors import InferenceError as InferenceError
 from .core.errors import InputError as InputError
 from .core.interval import Interval as Interval
-from .readers.read import read as read
+from .data.read import read as read
 from .reporting.loading import load as load
 from .reporting.report import report as report
 from .results.result import Result as Result

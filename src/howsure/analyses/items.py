@@ -12,8 +12,8 @@ from howsure.core.errors import InputError, counted, listing
 from howsure.core.groups import Clusters, Factor, cluster_by_rule, is_cluster_rule
 from howsure.core.scale import is_binary
 from howsure.core.types import Floats
-from howsure.readers.logs import KEYS, Block, Log, changed_item, directed, number
-from howsure.readers.paths import Tables, is_paths, open_paths
+from howsure.data.formats.logs import KEYS, Block, Log, changed_item, directed, number
+from howsure.data.formats.paths import Tables, is_paths, open_paths
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,8 +160,8 @@ def read_items(
         wanted = by_index or any(data.index.names) or is_cluster_rule(cluster)
         item = data.index.to_flat_index().to_numpy() if wanted else None
     if indexed or is_table(data) or (hasattr(data, "dims") and (data.ndim > 1 or item is not None)):
-        from howsure.readers.scores import read_scores
-        from howsure.readers.trackers import is_log
+        from howsure.data.scores import read_scores
+        from howsure.data.trackers import is_log
 
         if indexed and data.ndim == 1 and score is None:
             score = "score" if data.name is None else [data.name]
@@ -232,7 +232,7 @@ def _described(items: Items, kinds: list[dict[str, str]], notes: list[str]) -> I
 
 def _spelled_out(items: Items, name: str) -> Items:
     """Reported scores that are counts, as so many right and wrong answers."""
-    from howsure.readers.log_rows import several_values, summary_counts
+    from howsure.data.log_rows import several_values, summary_counts
 
     frame = items.frame
     if frame["task"].duplicated().any():

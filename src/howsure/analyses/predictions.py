@@ -63,8 +63,9 @@ def from_table(
         return given, None
     import pandas as pd
 
-    from howsure.readers.columns import find_column, names_of, read_numbers, rows_where
-    from howsure.readers.frames import as_frame
+    from howsure.data.columns import find_column, names_of, rows_where
+    from howsure.data.frames import as_frame
+    from howsure.data.numbers import read_numbers
 
     wanted = [name for names in given.values() for name in names_of(names) if isinstance(name, str)]
     frame = rows_where(as_frame(data, wanted), where)

@@ -85,7 +85,7 @@ def _systems(files: list[str]) -> Any:
 
 def _group_files(options: dict[str, Any]) -> dict[str, list[str]]:
     """Beside text files, a group is a file with a label for each line, such as a document's id."""
-    from howsure.readers.lines import read_lines
+    from howsure.data.formats.lines import read_lines
 
     roles = [role for role in ("item", "cluster", "strata") if isinstance(options.get(role), str)]
     return {role: read_lines(options[role]) for role in roles}

@@ -8,9 +8,10 @@ import pandas as pd
 
 from howsure.core.checks import check_unused
 from howsure.core.errors import InputError, counted, listing
-from howsure.readers.columns import matching_columns, parse_numbers, rows_where
-from howsure.readers.logs import metric_choice
-from howsure.readers.trackers import is_log
+from howsure.data.columns import matching_columns, rows_where
+from howsure.data.formats.logs import metric_choice
+from howsure.data.numbers import parse_numbers
+from howsure.data.trackers import is_log
 from howsure.reporting.roles import find_roles
 from howsure.results.display import name_list
 from howsure.results.quantity import label_text

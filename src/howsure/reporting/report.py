@@ -13,11 +13,11 @@ from howsure.core.checks import check_choice, check_unused
 from howsure.core.errors import InputError
 from howsure.core.files import refuse_overwriting, write_text
 from howsure.core.types import Better, Missing, Rng
-from howsure.readers.columns import names_of
-from howsure.readers.frames import as_frame
-from howsure.readers.paths import is_paths
-from howsure.readers.summary_rows import without_any_summary_rows
-from howsure.readers.trackers import is_log
+from howsure.data.columns import names_of
+from howsure.data.formats.paths import is_paths
+from howsure.data.frames import as_frame
+from howsure.data.summary_rows import without_any_summary_rows
+from howsure.data.trackers import is_log
 from howsure.reporting.design import Experiment, infer_design
 from howsure.reporting.page import bullets, code, image, page
 from howsure.reporting.wording import comparisons, conclusion, methods

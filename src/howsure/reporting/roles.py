@@ -8,7 +8,8 @@ import pandas as pd
 
 from howsure.core.errors import InputError, listing
 from howsure.core.scale import is_cost, is_share
-from howsure.readers.columns import find_column, names_of, parse_numbers
+from howsure.data.columns import find_column, names_of
+from howsure.data.numbers import parse_numbers
 
 # For each role, names that mean it, and then names that do only where none of those is there.
 _NAMES = {

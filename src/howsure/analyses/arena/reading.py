@@ -14,8 +14,8 @@ from howsure.core.checks import check_choice
 from howsure.core.errors import InputError, counted, listing
 from howsure.core.groups import Factor, is_blank
 from howsure.core.types import Integers, Label
-from howsure.readers.columns import find_column, matching_columns, names_of, read_labels, rows_where
-from howsure.readers.frames import as_frame
+from howsure.data.columns import find_column, matching_columns, names_of, read_labels, rows_where
+from howsure.data.frames import as_frame
 from howsure.results.quantity import label_text
 
 SIDES = (("model_a", "model_b"), ("a", "b"), ("left", "right"))

@@ -27,12 +27,12 @@ from howsure.core.scale import (
     resolve_resolution,
 )
 from howsure.core.types import UNIT, Better, Bounds, Engine, Missing, Rng
+from howsure.data.columns import names_of
+from howsure.data.formats.paths import is_paths, open_paths
+from howsure.data.log_rows import summary_options
+from howsure.data.scores import Scores, read_scores
+from howsure.data.trackers import is_log
 from howsure.frequentist.multiplicity import ADJUSTMENTS
-from howsure.readers.columns import names_of
-from howsure.readers.log_rows import summary_options
-from howsure.readers.paths import is_paths, open_paths
-from howsure.readers.scores import Scores, read_scores
-from howsure.readers.trackers import is_log
 from howsure.results.result import Result
 
 

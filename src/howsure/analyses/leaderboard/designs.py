@@ -20,7 +20,7 @@ from howsure.core.checks import check_count
 from howsure.core.errors import InputError, counted
 from howsure.core.scale import is_binary, resolve_resolution, rounded_size
 from howsure.core.types import UNIT, Bounds, Floats, Integers, Label
-from howsure.readers.scores import Scores
+from howsure.data.scores import Scores
 from howsure.results.display import name_list
 from howsure.results.quantity import label_text
 

@@ -11,15 +11,10 @@ from howsure.core.checks import check_count, check_positive
 from howsure.core.errors import InputError, counted, listing
 from howsure.core.groups import Factor
 from howsure.core.types import Floats, Label
-from howsure.readers.columns import (
-    find_column,
-    matching_columns,
-    names_of,
-    parse_numbers,
-    read_numbers,
-)
-from howsure.readers.frames import as_frame
-from howsure.readers.scores import Scores
+from howsure.data.columns import find_column, matching_columns, names_of
+from howsure.data.frames import as_frame
+from howsure.data.numbers import parse_numbers, read_numbers
+from howsure.data.scores import Scores
 
 MOST_MODELS = 5_000
 MOST_CELLS = 200_000_000

@@ -161,7 +161,7 @@ def _any(name: str, values: Any) -> Any:
 
 def _text(name: str, values: Any) -> np.ndarray:
     if isinstance(values, str | os.PathLike):
-        from howsure.readers.lines import read_lines
+        from howsure.data.formats.lines import read_lines
 
         values = read_lines(values)
     segments = _objects(name, values)

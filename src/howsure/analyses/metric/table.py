@@ -9,9 +9,10 @@ import pandas as pd
 from howsure.analyses.metric.inputs import Form
 from howsure.core.checks import present
 from howsure.core.errors import InputError
-from howsure.readers.columns import find_column, names_of, parse_numbers, read_numbers
-from howsure.readers.frames import as_frame
-from howsure.readers.scores import aligned, read_scores
+from howsure.data.columns import find_column, names_of
+from howsure.data.frames import as_frame
+from howsure.data.numbers import parse_numbers, read_numbers
+from howsure.data.scores import aligned, read_scores
 
 _ROW = "\0row"
 

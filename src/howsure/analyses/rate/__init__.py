@@ -124,8 +124,9 @@ def _read_counts(
     notes: list[str],
 ) -> EventCounts:
     if is_table(events):
-        from howsure.readers.columns import find_column, read_numbers
-        from howsure.readers.scores import read_scores
+        from howsure.data.columns import find_column
+        from howsure.data.numbers import read_numbers
+        from howsure.data.scores import read_scores
 
         table = read_scores(events, score, {}, notes, where=where, missing=missing)
         if not isinstance(plain(exposure), Real):
@@ -137,7 +138,7 @@ def _read_counts(
             hint = "Give the number of events first, then the exposure."
             events = [check_count("events", events, hint=hint)]
         if hasattr(events, "iloc") and hasattr(exposure, "iloc"):
-            from howsure.readers.scores import aligned
+            from howsure.data.scores import aligned
 
             check_lengths(events=events, exposure=exposure)
             exposure = aligned("exposure", exposure, events.index)

@@ -12,7 +12,7 @@ from howsure.analyses.regression.design import Predictor, RegressionRows, blocks
 from howsure.analyses.regression.prediction import predictions
 from howsure.core.errors import InputError
 from howsure.core.types import Floats, Integers
-from howsure.readers.columns import find_column, names_of
+from howsure.data.columns import find_column, names_of
 from howsure.results.digits import level_text
 from howsure.results.fit import still_held
 from howsure.results.plots import COLOURS, literal, new_figure

@@ -12,10 +12,11 @@ from howsure.core.checks import LARGEST_SCORE, as_floats, check_choice
 from howsure.core.errors import InputError, counted, listing, plain
 from howsure.core.groups import is_blank
 from howsure.core.types import Label
-from howsure.readers.columns import find_column, names_of, parse_numbers, read_numbers
-from howsure.readers.frames import as_frame
-from howsure.readers.summary_rows import without_summary_rows
-from howsure.readers.trackers import chosen_rows
+from howsure.data.columns import find_column, names_of
+from howsure.data.frames import as_frame
+from howsure.data.numbers import parse_numbers, read_numbers
+from howsure.data.summary_rows import without_summary_rows
+from howsure.data.trackers import chosen_rows
 from howsure.results.quantity import label_text
 
 # A longer table is no spreadsheet, and is not searched for rows of averages.

@@ -13,9 +13,9 @@ from howsure.core.errors import InputError, counted, listing
 from howsure.core.groups import Factor
 from howsure.core.scale import is_binary, resolve_better, resolve_bounds, resolve_resolution
 from howsure.core.types import Better, Bounds, Engine, Floats, Missing, Rng
+from howsure.data.columns import matching_columns
+from howsure.data.scores import Scores, read_scores
 from howsure.frequentist.multiplicity import ADJUSTMENTS
-from howsure.readers.columns import matching_columns
-from howsure.readers.scores import Scores, read_scores
 from howsure.results.quantity import label_text
 from howsure.results.result import Result
 

@@ -23,8 +23,8 @@ from howsure.core.checks import (
 from howsure.core.errors import InputError, listing
 from howsure.core.scale import resolve_better, resolve_bounds, resolve_resolution
 from howsure.core.types import UNBOUNDED, Better, Bounds, Missing, Rng
-from howsure.readers.columns import names_of
-from howsure.readers.scores import read_scores
+from howsure.data.columns import names_of
+from howsure.data.scores import read_scores
 from howsure.results.result import Result
 
 # Resamples are held in memory, for each model and figure.

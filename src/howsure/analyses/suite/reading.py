@@ -12,7 +12,7 @@ from howsure.analyses.suite.shared_runs import move_together
 from howsure.core.errors import InputError, counted, listing
 from howsure.core.groups import Factor, crossed
 from howsure.core.types import Floats, Integers, Label
-from howsure.readers.scores import Scores
+from howsure.data.scores import Scores
 
 
 @dataclass(frozen=True, eq=False)

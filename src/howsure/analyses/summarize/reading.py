@@ -13,10 +13,11 @@ import xarray as xr
 from howsure.analyses.items import is_table
 from howsure.core.errors import InputError, listing
 from howsure.core.interrupts import repeating_ctrl_c
+from howsure.data.columns import find_column, matching_columns, names_of
+from howsure.data.frames import as_frame
+from howsure.data.numbers import read_numbers
 from howsure.inference.diagnostics import CHAINS
 from howsure.inference.posterior import seed_from
-from howsure.readers.columns import find_column, matching_columns, names_of, read_numbers
-from howsure.readers.frames import as_frame
 
 UNNAMED = "value"
 FEWEST_DRAWS = 20

@@ -12,8 +12,8 @@ from howsure.core.errors import InputError
 from howsure.core.groups import crossed
 from howsure.core.scale import resolve_bounds, resolve_resolution
 from howsure.core.types import Bounds, Engine, Integers, Missing, Rng
-from howsure.readers.columns import names_of
-from howsure.readers.scores import Scores, read_scores
+from howsure.data.columns import names_of
+from howsure.data.scores import Scores, read_scores
 from howsure.results.quantity import label_text
 from howsure.results.result import Result
 

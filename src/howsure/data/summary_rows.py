@@ -9,7 +9,7 @@ import pandas as pd
 
 from howsure.core.errors import InputError, counted, listing
 from howsure.core.scale import is_cost, is_share, resolve_resolution
-from howsure.readers.columns import parse_numbers
+from howsure.data.numbers import parse_numbers
 
 _SUMMARY = re.compile(
     r"((overall|grand|sample) )?(mean|average|avg|median|min(imum)?|max(imum)?|total|sum|count"

@@ -11,18 +11,13 @@ from howsure.core.checks import check_choice, present
 from howsure.core.errors import InputError, listing
 from howsure.core.groups import Factor, cluster_by_rule, crossed, is_cluster_rule
 from howsure.core.types import Floats, Integers
-from howsure.readers import log_rows
-from howsure.readers.columns import (
-    find_column,
-    matching_columns,
-    names_of,
-    read_labels,
-    read_numbers,
-)
-from howsure.readers.frames import as_frame
-from howsure.readers.logs import metric_choice
-from howsure.readers.summary_rows import without_summary_rows
-from howsure.readers.trackers import chosen_rows, is_log
+from howsure.data import log_rows
+from howsure.data.columns import find_column, matching_columns, names_of, read_labels
+from howsure.data.formats.logs import metric_choice
+from howsure.data.frames import as_frame
+from howsure.data.numbers import read_numbers
+from howsure.data.summary_rows import without_summary_rows
+from howsure.data.trackers import chosen_rows, is_log
 
 # Rows that differ in a column with one of these names measure different things.
 _MEASURES = ("metric", "filter")

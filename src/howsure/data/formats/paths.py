@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from howsure.core.errors import InputError, counted, listing
-from howsure.readers import files
-from howsure.readers.logs import Log
+from howsure.data.formats import files
+from howsure.data.formats.logs import Log
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 EXCEL_SUFFIXES = (".xlsx", ".xlsm")
@@ -103,7 +103,7 @@ def _names(paths: Sequence[Path]) -> list[str]:
 
 
 def _read_logs(named: dict[Path, str]) -> tuple[Log, list[TableFile]]:
-    from howsure.readers import inspect_logs, lm_eval
+    from howsure.data.formats import inspect_logs, lm_eval
 
     log, tables, seen = Log(), [], dict[str, str]()
     runs, samples = lm_eval.Runs(log), []
@@ -131,7 +131,7 @@ def _read_logs(named: dict[Path, str]) -> tuple[Log, list[TableFile]]:
 
 def _peek(path: Path) -> tuple[Any, bool]:
     """A file's content, or else its first record; and whether that is the whole."""
-    from howsure.readers import inspect_logs, json_values
+    from howsure.data.formats import inspect_logs, json_values
 
     if files.suffix_of(path) == ".eval":
         return inspect_logs.read_archive(path), True

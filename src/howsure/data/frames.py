@@ -7,9 +7,9 @@ import pandas as pd
 
 from howsure.core.checks import check_unused
 from howsure.core.errors import InputError
-from howsure.readers.logs import Log
-from howsure.readers.paths import Tables, is_paths, open_paths
-from howsure.readers.tables import read_tables, with_index_columns
+from howsure.data.formats.logs import Log
+from howsure.data.formats.paths import Tables, is_paths, open_paths
+from howsure.data.formats.tables import read_tables, with_index_columns
 
 
 def as_frame(data: Any, wanted: Sequence[object] = ()) -> pd.DataFrame:

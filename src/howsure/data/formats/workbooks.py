@@ -11,8 +11,8 @@ import openpyxl
 import pandas as pd
 
 from howsure.core.errors import InputError, listing
-from howsure.readers import files
-from howsure.readers.delimited import HEADER_ROWS, Row, as_seen, table_of
+from howsure.data.formats import files
+from howsure.data.formats.delimited import HEADER_ROWS, Row, as_seen, table_of
 
 _LAST_ROW = 2**20
 

@@ -15,8 +15,8 @@ import pandas as pd
 import pyarrow as pa
 
 from howsure.core.errors import InputError
-from howsure.readers import files
-from howsure.readers.columns import parse_number
+from howsure.data.formats import files
+from howsure.data.numbers import parse_number
 
 # The header is looked for this far down, under any title.
 HEADER_ROWS = 50

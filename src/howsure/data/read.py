@@ -10,11 +10,11 @@ import pandas as pd
 
 from howsure.core.errors import InputError
 from howsure.core.scale import is_cost, is_share
-from howsure.readers.columns import parse_numbers, read_numbers
-from howsure.readers.frames import frame_of_paths
-from howsure.readers.paths import open_paths
-from howsure.readers.summary_rows import without_any_summary_rows
-from howsure.readers.trackers import chosen_rows, is_log
+from howsure.data.formats.paths import open_paths
+from howsure.data.frames import frame_of_paths
+from howsure.data.numbers import parse_numbers, read_numbers
+from howsure.data.summary_rows import without_any_summary_rows
+from howsure.data.trackers import chosen_rows, is_log
 
 _LABEL = re.compile(
     r"(.*[ _./])?(model|config|run|task|item|question|problem|name|id|version|hash|file|filter)",

@@ -10,8 +10,8 @@ from howsure.core.checks import present
 from howsure.core.errors import InputError, listing
 from howsure.core.groups import Factor, crossed
 from howsure.core.scale import is_cost
-from howsure.readers.columns import parse_numbers, read_numbers
-from howsure.readers.logs import KEYS, changed_item, count_behind, directed
+from howsure.data.formats.logs import KEYS, changed_item, count_behind, directed
+from howsure.data.numbers import parse_numbers, read_numbers
 
 ITEM_COLUMNS = ("item", "item_hash", "attempt")
 

@@ -11,7 +11,7 @@ from msgspec import DecodeError
 from msgspec.json import Decoder
 
 from howsure.core.errors import InputError
-from howsure.readers import files
+from howsure.data.formats import files
 
 EVERYTHING = Decoder()
 

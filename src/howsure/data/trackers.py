@@ -7,8 +7,8 @@ import pandas as pd
 
 from howsure.core.checks import check_choice
 from howsure.core.errors import InputError, counted, listing
-from howsure.readers.columns import matching_columns, rows_where
-from howsure.readers.logs import KEYS, concerning
+from howsure.data.columns import matching_columns, rows_where
+from howsure.data.formats.logs import KEYS, concerning
 
 _UNFINISHED = {"failed", "crashed", "killed", "running", "pending", "scheduled", "preempted"}
 _RUN_NAMES = ("tags.mlflow.runName", "name", "run_name", "run name", "run", "run_id", "run id")

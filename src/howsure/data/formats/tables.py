@@ -10,12 +10,12 @@ import pandas as pd
 import pyarrow as pa
 
 from howsure.core.errors import InputError, counted
-from howsure.readers import files, paths
-from howsure.readers.columns import matching_columns
-from howsure.readers.delimited import read_delimited
-from howsure.readers.paths import TableFile, Tables
-from howsure.readers.summary_rows import without_any_summary_rows
-from howsure.readers.trackers import unescaped
+from howsure.data.columns import matching_columns
+from howsure.data.formats import files, paths
+from howsure.data.formats.delimited import read_delimited
+from howsure.data.formats.paths import TableFile, Tables
+from howsure.data.summary_rows import without_any_summary_rows
+from howsure.data.trackers import unescaped
 
 # Formats that people have, which are not read.
 _OTHERS = (".xls", ".xlsb", ".ods", ".numbers", ".npz", ".pkl", ".pickle", ".pt", ".zip", ".tar")
@@ -55,7 +55,7 @@ def with_index_columns(frame: pd.DataFrame) -> pd.DataFrame:
 def _read_table(file: TableFile, wanted: Sequence[object], sheet: str | None) -> pd.DataFrame:
     path, suffix = file.path, files.suffix_of(file.path)
     if suffix in paths.EXCEL_SUFFIXES:
-        from howsure.readers.workbooks import read_workbook
+        from howsure.data.formats.workbooks import read_workbook
 
         return read_workbook(path, wanted, sheet)
     if sheet is not None:
@@ -113,7 +113,7 @@ def _npy(path: Path) -> pd.DataFrame:
 
 
 def _json_lines(path: Path) -> pd.DataFrame:
-    from howsure.readers.json_values import lines, parse
+    from howsure.data.formats.json_values import lines, parse
 
     with files.opened(path) as file:
         return _records(((n, parse(data, path, line=n)) for n, data in lines(file, path)), path)

@@ -19,9 +19,9 @@ from typing import Any
 from msgspec.json import Decoder
 
 from howsure.core.errors import InputError, counted, listing
-from howsure.readers import files, json_values
-from howsure.readers.json_values import only
-from howsure.readers.logs import SUCCESS, Block, Log, agree, number
+from howsure.data.formats import files, json_values
+from howsure.data.formats.json_values import only
+from howsure.data.formats.logs import SUCCESS, Block, Log, agree, number
 
 _SAMPLE = only(
     ["id", "epoch", "input", "choices", "invalidation", "score"],

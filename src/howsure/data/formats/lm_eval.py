@@ -11,8 +11,8 @@ from typing import Any
 from msgspec.json import Decoder
 
 from howsure.core.errors import InputError, counted
-from howsure.readers import files, json_values
-from howsure.readers.logs import Block, Log, agree, count_behind, number
+from howsure.data.formats import files, json_values
+from howsure.data.formats.logs import Block, Log, agree, count_behind, number
 
 _STAMP = r"\d{4}-\d\d-\d\dT\d\d[-:]\d\d[-:]\d\d(?:\.\d+)?"
 # What a sample holds beside its metrics. The second part is most of its size, and is not decoded.

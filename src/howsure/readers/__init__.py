@@ -1,1 +1,0 @@
-"""From files and data frames to checked arrays."""
