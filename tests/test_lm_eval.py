@@ -300,6 +300,6 @@ def test_public_groups_and_all_wrong():
 def test_public_old_layout():
     path = public_data("lm_eval/old_layout")
     frame = hs.read(path).set_index(["task", "metric"])
-    assert set(frame["model"]) == {"EleutherAI/pythia-v1.1-160m"}
+    assert set(frame["model"]) == {"EleutherAI/pythia-v1.1-160m@step143000"}
     assert math.isnan(frame.loc[("lambada_openai", "ppl"), "n"])
     assert "741 of 1,000" in repr(hs.accuracy(path, score="acc", where={"task": "sciq"}))

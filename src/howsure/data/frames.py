@@ -20,7 +20,7 @@ def as_frame(data: Any, wanted: Sequence[object] = ()) -> pd.DataFrame:
     `trackers.chosen_rows`, which deals with failed runs and with what the reader had to say.
     """
     if is_paths(data):
-        data = open_paths(data)
+        data = open_paths(data, wanted)
     if isinstance(data, Log | Tables):
         return frame_of_paths(data, wanted)
     if hasattr(data, "data_vars"):

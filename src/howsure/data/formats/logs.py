@@ -6,7 +6,8 @@ most logs.
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -22,6 +23,11 @@ if TYPE_CHECKING:
 KEYS = ("model", "run", "task", "metric", "filter")
 SUCCESS = "success"
 MOST_COUNTED = 10**7
+# What a block may say of all its rows. Each is a column where some block has a value for it.
+_LABELS = ("group", "better", "revision", "weight_by_size")
+_COUNTS = ("limit", "size", "shots")
+# The kinds of field, as pandas names them, that become columns of numbers or truth values.
+_PLAIN_KINDS = ("integer", "floating", "boolean")
 
 
 @dataclass
@@ -29,6 +35,7 @@ class Block:
     """One run's scores on one task, under one metric and filter.
 
     Without `items` it is a summary: the one score that the tool reports, with `n` and `se`.
+    `fields` holds further columns by name, each with a value for every item.
     """
 
     model: str
@@ -45,13 +52,37 @@ class Block:
     group: str | None = None
     better: str | None = None
     status: str = SUCCESS
+    revision: str | None = None
+    # False where the group's reported score is the plain mean of its tasks.
+    weight_by_size: bool | None = None
+    # The number of items that a limit cut the task to, and the number that it has in full.
+    limit: int | None = None
+    size: int | None = None
+    shots: int | None = None
+    fields: dict[str, list[Any]] = field(default_factory=dict)
 
-    def add(self, item: str, digest: str | None, attempt: int, score: float) -> None:
-        """Record one attempt at an item."""
-        self.items.append(item)
-        self.hashes.append(digest)
-        self.attempts.append(attempt)
-        self.scores.append(score)
+    def emptied(self, **changes: Any) -> "Block":
+        """A block with no scores, and otherwise like this one but for the changes."""
+        return replace(self, scores=[], items=[], hashes=[], attempts=[], fields={}, **changes)
+
+    def extend(
+        self,
+        scores: list[float],
+        items: list[str],
+        hashes: list[str | None],
+        attempts: list[int],
+        fields: Mapping[str, list[Any]],
+    ) -> None:
+        """Record attempts at items. A field is None for the items that lack it."""
+        for name in fields:
+            if name not in self.fields:
+                self.fields[name] = [None] * len(self.items)
+        for name, values in self.fields.items():
+            values.extend(fields.get(name) or [None] * len(items))
+        self.scores += scores
+        self.items += items
+        self.hashes += hashes
+        self.attempts += attempts
 
     @property
     def keys(self) -> dict[str, str]:
@@ -124,27 +155,39 @@ class Log:
         """A row for each score. Columns that no block fills are left out."""
         import pandas as pd
 
-        sizes = [len(block.scores) for block in self.blocks]
+        blocks = self.blocks
+        sizes = [len(block.scores) for block in blocks]
 
-        def repeated(name: str, kind: type = object) -> pd.Series:
-            values: np.ndarray = np.array([getattr(block, name) for block in self.blocks], kind)
-            return pd.Series(np.repeat(values, sizes), dtype=kind, copy=False)
+        def repeated(name: str, kind: Any = object) -> pd.Series:
+            values = pd.Series([getattr(block, name) for block in blocks], dtype=kind)
+            return pd.Series(values.array.repeat(sizes), dtype=kind, copy=False)
 
-        def joined(name: str, kind: Any = object) -> pd.Series:
-            values = (value for block in self.blocks for value in getattr(block, name) or [None])
-            return pd.Series(np.fromiter(values, object, sum(sizes)), dtype=kind, copy=False)
+        def joined(parts: Iterable[list[Any] | None], kind: Any = object) -> pd.Series:
+            filled = (part or [None] * size for part, size in zip(parts, sizes, strict=True))
+            values = np.fromiter(chain.from_iterable(filled), object, sum(sizes))
+            return pd.Series(values, dtype=kind, copy=False)
 
         # Text is held as objects, so that all the rows of a block share one string.
-        columns = {key: repeated(key) for key in KEYS} | {"score": joined("scores", float)}
-        itemised = [bool(block.items) for block in self.blocks]
+        columns = {key: repeated(key) for key in KEYS}
+        columns["score"] = joined((block.scores for block in blocks), float)
+        itemised = [bool(block.items) for block in blocks]
         if any(itemised):
-            attempts = joined("attempts", int if all(itemised) else "Int64")
-            columns |= {"item": joined("items"), "item_hash": joined("hashes"), "attempt": attempts}
+            whole_numbers = int if all(itemised) else "Int64"
+            columns["item"] = joined(block.items for block in blocks)
+            columns["item_hash"] = joined(block.hashes for block in blocks)
+            columns["attempt"] = joined((block.attempts for block in blocks), whole_numbers)
         if not all(itemised):
             columns |= {"n": repeated("n", float), "se": repeated("se", float)}
-        for name, usual in (("group", None), ("better", None), ("status", SUCCESS)):
-            if any(getattr(block, name) != usual for block in self.blocks):
-                columns[name] = repeated(name)
+        for name in (*_LABELS, *_COUNTS):
+            if any(getattr(block, name) is not None for block in blocks):
+                columns[name] = repeated(name, float if name in _COUNTS else object)
+        if any(block.status != SUCCESS for block in blocks):
+            columns["status"] = repeated("status")
+        for name in dict.fromkeys(name for block in blocks for name in block.fields):
+            column = joined(block.fields.get(name) for block in blocks)
+            # Whole numbers with gaps stay objects, as floats would round long ids together.
+            kind = pd.api.types.infer_dtype(column, skipna=False)
+            columns[name] = column.infer_objects() if kind in _PLAIN_KINDS else column
         frame = pd.DataFrame(columns, copy=False)
         frame.attrs["notes"] = [text for text, _ in self.notes]
         frame.attrs["note_scopes"] = dict(self.notes)
@@ -184,6 +227,11 @@ def directed(metric: str, better: object) -> str:
 def number(value: object) -> float:
     """A JSON number as a float. Anything else, such as "N/A", is NaN."""
     return float(value) if isinstance(value, int | float) else math.nan
+
+
+def whole_number(value: object) -> int | None:
+    """A JSON number that counts something, or else None."""
+    return value if isinstance(value, int) and 0 <= value < 2**53 else None
 
 
 def agree(found: float, reported: float) -> bool:

@@ -2,8 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -43,8 +42,11 @@ def is_paths(data: Any) -> bool:
     return isinstance(data, str | os.PathLike)
 
 
-def open_paths(data: Any) -> Log | Tables:
-    """Read the logs at these paths. Where there are none, list the tables."""
+def open_paths(data: Any, wanted: Sequence[object] = ()) -> Log | Tables:
+    """Read the logs at these paths. Where there are none, list the tables.
+
+    Of the fields of a log's items, the `wanted` columns are kept, or without any, all short ones.
+    """
     given = list(data) if isinstance(data, list | tuple) else [data]
     if strays := [path for path in given if not isinstance(path, str | os.PathLike) or path == ""]:
         raise InputError(f"{strays[0]!r:.60} is not a path.")
@@ -54,7 +56,10 @@ def open_paths(data: Any) -> Log | Tables:
     if not any(files.suffix_of(path) in (".eval", *JSON_SUFFIXES) for path in paths):
         return Tables([TableFile(path, name) for path, name in named.items()])
 
-    log, tables = _read_logs(named)
+    from howsure.data.formats.log_files import read_logs
+
+    log, not_logs = read_logs(named, wanted)
+    tables = [TableFile(path, name, value) for path, name, value in not_logs]
     if len(tables) == len(paths):
         return Tables(tables)
     if listed := [table.path for table in tables if table.path in given]:
@@ -100,61 +105,3 @@ def _names(paths: Sequence[Path]) -> list[str]:
         stem if counts[stem] == 1 else path.relative_to(root).as_posix()
         for stem, path in zip(stems, full, strict=True)
     ]
-
-
-def _read_logs(named: dict[Path, str]) -> tuple[Log, list[TableFile]]:
-    from howsure.data.formats import inspect_logs, lm_eval
-
-    log, tables, seen = Log(), [], dict[str, str]()
-    runs, samples = lm_eval.Runs(log), []
-    for path, name in named.items():
-        with _as_written(path):
-            value, whole = _peek(path)
-            rows = value if whole and isinstance(value, list) and value else None
-            if whole and inspect_logs.is_log(value):
-                if (first := seen.setdefault(inspect_logs.identity(value), name)) == name:
-                    inspect_logs.add_log(log, value, name)
-                else:
-                    log.note(f"Left out {name}, a copy of {first}.", run=first)
-            elif whole and lm_eval.is_results(value):
-                runs.add_results(value, path, name)
-            elif lm_eval.is_sample(rows[0] if rows else value):
-                samples.append((path, name, (rows or [value]) if whole else None))
-            else:
-                tables.append(TableFile(path, name, value if whole else None))
-    for path, name, rows in samples:
-        with _as_written(path):
-            runs.add_samples(path, name, rows)
-    runs.finish()
-    return log, tables
-
-
-def _peek(path: Path) -> tuple[Any, bool]:
-    """A file's content, or else its first record; and whether that is the whole."""
-    from howsure.data.formats import inspect_logs, json_values
-
-    if files.suffix_of(path) == ".eval":
-        return inspect_logs.read_archive(path), True
-    if files.suffix_of(path) not in JSON_SUFFIXES:
-        return None, False
-    if (first := json_values.first_of_lines(path)) is not None:
-        return first, False
-    if not (data := json_values.document(path)) or data.isspace():
-        raise InputError(f"{path} is empty.")
-    if inspect_logs.LOG_START.match(data):
-        return json_values.parse(data, path, inspect_logs.LOG_DECODER), True
-    return json_values.parse(data, path), True
-
-
-@contextmanager
-def _as_written(path: Path) -> Iterator[None]:
-    """A log with a part missing or of another type gets an error that names the file."""
-    try:
-        with files.refusing(path):
-            yield
-    except InputError:
-        raise
-    except (AttributeError, LookupError, OverflowError, TypeError, ValueError) as error:
-        raise InputError(
-            f"{path} is not laid out as its tool writes it ({error!r:.100})."
-        ) from error
