@@ -92,6 +92,11 @@ def test_chunks_keep_fields_beside_their_items(unweighted, monkeypatch):
         hs.read(path)
 
 
+def test_a_field_with_half_a_character(unweighted):
+    path = edit(file(unweighted, "samples_two"), lambda row: row["doc"].update(q="\ud83d"))
+    assert set(hs.read(path)["doc.q"]) == {r"\ud83d"}
+
+
 def test_a_dict_keyed_by_data_gives_no_columns(unweighted):
     def change(row):
         row["doc"] = {"q": "?", "answers": {f"{row['doc_id']} {n}": 1 for n in range(10)}}

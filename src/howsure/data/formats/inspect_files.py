@@ -22,6 +22,7 @@ from howsure.data.formats.inspect_items import ITEM_KEYS, item_hash
 from howsure.data.formats.inspect_metrics import declared_clusters
 from howsure.data.formats.item_fields import UNDECODED, ItemFields, decoded
 from howsure.data.formats.json_values import only
+from howsure.data.formats.logs import whole_number
 
 _SAMPLE = only(
     ["id", "epoch", "invalidation", "score", *ITEM_KEYS],
@@ -114,6 +115,8 @@ def _log_of(
 def _sample_of(
     record: Mapping[str, Any], cluster_keys: Iterable[str], path: Path, fields: ItemFields
 ) -> Sample:
+    if (epoch := whole_number(record["epoch"])) is None:
+        raise InputError(f"{path} has a sample whose epoch is not a whole number.")
     scores = record.get("scores") or ({"score": record["score"]} if record.get("score") else {})
     digest, media_logged = item_hash(record, path)
     metadata = record.get("metadata") or {}
@@ -124,7 +127,7 @@ def _sample_of(
             clusters[key] = fields.shared(str(cluster))
     return Sample(
         item=str(record["id"]),
-        epoch=int(record["epoch"]),
+        epoch=epoch,
         digest=digest,
         media_logged=media_logged,
         invalidated=bool(record.get("invalidation")),

@@ -76,6 +76,9 @@ class ItemFields:
 
     def shared(self, text: str) -> str:
         """One copy of a text, however many items have it."""
+        if not text.isascii():
+            # JSON can hold half of a surrogate pair, and pandas' text columns cannot.
+            text = text.encode(errors="backslashreplace").decode()
         return self._texts.setdefault(text, text)
 
     def _scalar(self, value: Any) -> Any:

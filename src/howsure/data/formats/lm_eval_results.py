@@ -103,7 +103,7 @@ def _size_and_limit(value: Mapping[str, Any], task: str) -> tuple[int | None, in
         return size, scored if scored < size else None
     # Older files have only the option, in which a number under 1 is a share of the items.
     limit = number((value.get("config") or {}).get("limit"))
-    return size, whole_number(int(limit)) if limit >= 1 else None
+    return size, whole_number(limit) if limit >= 1 else None
 
 
 def _top(task: str, parents: Mapping[str, str]) -> str | None:

@@ -24,7 +24,7 @@ _LABELS = ("doc_id", "doc_hash", "filter", "metrics")
 _TEXTS = ("doc", "target", "arguments", "resps", "filtered_resps", "prompt_hash", "target_hash")
 _SCORE_TYPES = {float, int, bool, type(None)}
 # Lines are decoded many at a time, in chunks that fit a processor's cache.
-_CHUNK_BYTES = 2**18
+_CHUNK_BYTES = 2**19
 
 type Sample = dict[str, Any]
 

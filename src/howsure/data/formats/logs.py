@@ -231,7 +231,8 @@ def number(value: object) -> float:
 
 def whole_number(value: object) -> int | None:
     """A JSON number that counts something, or else None."""
-    return value if isinstance(value, int) and 0 <= value < 2**53 else None
+    count = number(value)
+    return int(count) if 0 <= count < 2**53 and count.is_integer() else None
 
 
 def agree(found: float, reported: float) -> bool:
