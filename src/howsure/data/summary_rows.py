@@ -9,12 +9,18 @@ import pandas as pd
 
 from howsure.core.errors import InputError, counted, listing
 from howsure.core.scale import is_cost, is_share, resolve_resolution
-from howsure.data.numbers import parse_numbers
+from howsure.data.decimal_marks import PLUS_MINUS
+from howsure.data.numbers import has_spread, parse_numbers
 
+_STATISTIC = (
+    r"(mean|average|avg|median|min(imum)?|max(imum)?|total|sum|count|overall|all|s[de]m?"
+    r"|std?[ _.]*(dev|err)?|standard (deviation|error)|var(iance)?)\.?"
+)
 _SUMMARY = re.compile(
-    r"((overall|grand|sample) )?(mean|average|avg|median|min(imum)?|max(imum)?|total|sum|count"
-    r"|overall|all|s[de]m?|std?[ _.]*(dev|err)?|standard (deviation|error)|var(iance)?)"
-    r"\.?( of .*| over .*| across .*| \(.*\))?:?",
+    rf"\**((overall|grand|sample|macro|micro|(un)?weighted)[ _-]?)?{_STATISTIC}([ _]score)?"
+    # "mean ± std", "avg / total", "mean of 5 seeds" and "Average (all)".
+    rf"( ?\$?({PLUS_MINUS}|/)\$? ?({_STATISTIC}|(95% )?ci)| (of|over|across) .*| ?\(.*\))?"
+    r"[:* ↑↓⬆⬇\N{VARIATION SELECTOR-16}]*",
     re.IGNORECASE,
 )
 _RUN_NAMES = re.compile(
@@ -23,6 +29,11 @@ _RUN_NAMES = re.compile(
 # Rows of averages come last. Only so many rows are examined for one that has no run's label.
 _TAIL = 20
 _WIDEST = 50
+
+
+def is_summary_name(name: object) -> bool:
+    """Whether a column or a row is named like a statistic of others, such as "Avg." or "std"."""
+    return isinstance(name, str) and bool(_SUMMARY.fullmatch(name.strip()))
 
 
 def without_summary_rows(
@@ -34,12 +45,16 @@ def without_summary_rows(
     `run_columns` do and those named like "seed". So it does under the data, beside a figure that is
     a statistic of the rows above or in a row that lacks their other labels.
     Elsewhere it is a label like any other: pooling can be "mean" or "max".
+    A last score such as "0.85 ± 0.01" marks one too, where it is the mean of plain ones above it.
     """
     words = pd.Series(np.nan, frame.index, dtype=object)
     for position, name in enumerate(frame.columns):
         if name in run_columns or _RUN_NAMES.fullmatch(str(name)):
             words.update(_summary_words(frame.iloc[:, position]))
-    words.update(_trailing(frame[words.isna()], scores))
+    # Of two columns with one name, the first is enough to tell a summary by.
+    distinct = frame.loc[:, ~frame.columns.duplicated()]
+    words.update(_trailing(distinct[words.isna()], scores))
+    words.update(_last_with_spread(distinct[words.isna()], scores))
     if (found := words.dropna()).empty:
         return frame
     if len(found) == len(frame):
@@ -53,14 +68,11 @@ def without_summary_rows(
 
 def without_any_summary_rows(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     """The same where no score was named: every column that is all numbers may be one."""
-    if not frame.columns.is_unique:
-        return frame
-    top = frame.head(_TAIL)
-    numeric = [name for name in frame.columns[:_WIDEST] if parse_numbers(top[name]).notna().all()]
-    # The first column may number the rows, and be where "mean" is written.
-    scores = [
-        name for name in numeric if name != frame.columns[0] and not _RUN_NAMES.fullmatch(str(name))
-    ]
+    top = frame.head(_TAIL).loc[:, ~frame.columns.duplicated()]
+    # The first of several columns may number the rows, and be where "mean" is written.
+    candidates = top.columns[1:_WIDEST] if top.shape[1] > 1 else top.columns
+    numeric = [name for name in candidates if parse_numbers(top[name]).notna().all()]
+    scores = [name for name in numeric if not _RUN_NAMES.fullmatch(str(name))]
     scores.sort(key=lambda name: not (is_share(name) or is_cost(name) or name == "score"))
     return without_summary_rows(frame, scores, [], notes) if scores else frame
 
@@ -79,12 +91,15 @@ def _trailing(frame: pd.DataFrame, scores: Sequence[Any]) -> pd.Series:
     if (tail := frame.tail(_TAIL)).empty:
         return pd.Series(dtype=object)
     last = tail.iloc[-1]
-    marks = last.isna().to_numpy() | [bool(_SUMMARY.fullmatch(str(cell).strip())) for cell in last]
+    marks = last.isna().to_numpy() | [is_summary_name(cell) for cell in last]
     for position, name in enumerate(frame.columns):
         if name in scores or not marks[position]:
             continue
         column = frame.iloc[:, position]
         words = _summary_words(tail.iloc[:, position])
+        # scikit-learn's classification report has a row "accuracy" above its averages.
+        labels = tail.iloc[:, position].astype(str)
+        words = words.mask((labels == "accuracy") & (labels.shift(-1) == "macro avg"), "accuracy")
         # A last row with no label, under rows that all have their own, can be an average too.
         words = words.mask(tail.iloc[:, position].isna(), "no label")
         block = words[words.notna()[::-1].cummin()[::-1]]
@@ -99,6 +114,17 @@ def _trailing(frame: pd.DataFrame, scores: Sequence[Any]) -> pd.Series:
         values = parse_numbers(frame[scores[0]]).to_numpy()
         if _summarises(values[len(above) :], values[: len(above)], extremes=not named.empty):
             return block
+    return pd.Series(dtype=object)
+
+
+def _last_with_spread(frame: pd.DataFrame, scores: Sequence[Any]) -> pd.Series:
+    """The last row's score, if it alone has a "±" and is the mean of the others; or else empty."""
+    for name in scores if len(frame) > 2 else ():
+        column = frame[name]
+        if has_spread(column.iloc[-1]) and not any(map(has_spread, column.iloc[:-1])):
+            values = parse_numbers(column).to_numpy()
+            if _summarises(values[-1:], values[:-1], extremes=False):
+                return column.tail(1).astype(object)
     return pd.Series(dtype=object)
 
 
