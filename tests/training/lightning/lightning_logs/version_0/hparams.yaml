@@ -1,0 +1,8 @@
+layers: !!python/tuple
+- 2
+- 2
+lr: 0.5
+schedule:
+  name: constant
+  warmup: null
+seed: 0
