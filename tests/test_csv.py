@@ -15,6 +15,7 @@ import howsure as hs
 from howsure.data.formats import delimited, files
 from howsure.data.frames import as_frame
 from howsure.data.scores import read_scores
+from howsure.data.summary_rows import is_summary_name, without_any_summary_rows
 
 CLEAN = "config,seed,acc\ncafé net,0,0.81\ncafé net,1,0.835\n007,0,0.7\n007,1,0.74\n"
 HEADER, *ROWS = CLEAN.splitlines()
@@ -50,6 +51,8 @@ SAME = {
     "no last line end": CLEAN.rstrip(),
     "semicolons": CLEAN.replace(",", ";"),
     "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "pipes": CLEAN.replace(",", "|"),
+    "a line of JSON": '#{"t_start": 1.5, "env_id": "Toy-v0"}\n' + CLEAN,
     "tabs": CLEAN.replace(",", "\t"),
     "spaces around values": CLEAN.replace(",", " , "),
     "all quoted": "".join('"' + row.replace(",", '","') + '"\n' for row in [HEADER, *ROWS]),
@@ -94,6 +97,7 @@ def test_gives_the_clean_files_result(saved, name):
         (CLEAN + '"a,2,0.8\nb,3,0.9\n', "Row 6 .* quotation mark"),
         (CLEAN + '"a,2,0.8\n"b",3,0.9\n', "Row 6 .* quotation mark"),
         (CLEAN + "\n\nb,0,#DIV/0!\n", "'#DIV/0!' in row 8"),
+        ("config,seed,acc\na,0,1\nSource: Ann, May 3, 2020\n", "Row 3 .* starts like a note"),
         (CLEAN + "b,0,inf\n", "infinite"),
         (CLEAN + "b,0,81%\n", "among percentages"),
         (CLEAN + 'b,0,"1,234"\n', "thousands or decimals"),
@@ -213,26 +217,152 @@ def test_reads_back_what_was_written(saved, rows, form):
     assert [(models.levels[c], v) for c, v in zip(models.codes, found.values, strict=True)] == rows
 
 
-PLAIN_ROWS = ["1,2\n", "x, y \r\n", "\n", ",\n", " \n", "NA\n", "0,NA,\r", "a,b\n"]
-QUOTED_ROWS = ['"x,y","say ""1"""\n', '"two\r\nlines",2\n', '""\n', '1, "2"\n', '"x"y,5"\n', '"x\n']
-ACCENTED_ROWS = ["e\u0301,\xa0\xe9\n", "\ufeffa,b\n"]
+CELLS = st.text('ab ,"\n', max_size=5).map(lambda text: f"x{text}x")
 
 
-@settings(max_examples=150)
-@given(
-    st.sampled_from(["a,b\n", "a\n", "Title\n\n,a,b\n", '\ufeff"Long\ntitle"\n"a","b"\n']),
-    st.lists(st.sampled_from(PLAIN_ROWS + QUOTED_ROWS + ACCENTED_ROWS), max_size=5),
+@given(st.lists(st.lists(CELLS, max_size=3), min_size=1, max_size=6).filter(any), st.booleans())
+def test_rows_of_any_length_keep_their_cells_and_numbers(saved, rows, quote_all):
+    text = io.StringIO()
+    quoting = csv.QUOTE_ALL if quote_all else csv.QUOTE_MINIMAL
+    csv.writer(text, quoting=quoting).writerows([["a", "b", "c"], *rows])
+    frame = as_frame(saved(text.getvalue()))
+    found = {number: list(cells.dropna()) for number, cells in frame.iterrows()}
+    assert found == {number: cells for number, cells in enumerate(rows, 2) if cells}
+
+
+def test_a_space_before_a_quote(saved):
+    frame = as_frame(saved('a, b\n5", "x, ""y"", z" \n'))
+    assert frame.to_dict("list") == {"a": ['5"'], "b": ['x, "y", z']}
+
+
+def test_a_row_past_the_limit(saved, monkeypatch):
+    monkeypatch.setattr(delimited, "_LONGEST_ROW", 2**20)
+    with pytest.raises(hs.InputError, match="row past the limit"):
+        as_frame(saved(CLEAN + "x" * 2**22))
+
+
+@pytest.mark.parametrize(
+    "footer",
+    [
+        "# made by run.py\n",
+        "#made by run.py, on a Tuesday, in March, twice\n",
+        "Source: our own runs,,\n",
+        "\nNote: seeds differ, data does not\nAsk Ann\n",
+        "\nAll of these runs used one GPU\n",
+        "All of these runs used one GPU.\n",
+        "* best of three\n",
+        ",Generated on 2026-03-01,\n",
+        "(4 rows)\n",
+        "```\n",
+    ],
 )
-def test_the_parser_of_large_files_agrees(saved, header, rows):
-    def outcome(large_bytes):
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(delimited, "_LARGE_BYTES", large_bytes)
-            try:
-                return as_frame(saved(header + "".join(rows))).to_json(orient="split")
-            except hs.InputError as error:
-                return str(error)
+def test_a_footer_is_left_out_with_a_note(saved, footer):
+    frame = hs.read(saved(CLEAN + footer))
+    assert list(frame["acc"]) == [0.81, 0.835, 0.7, 0.74]
+    assert "of comment or footer" in frame.attrs["notes"][0]
 
-    assert outcome(0) == outcome(10**6)
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        "b",
+        "b,,",
+        "b,0",
+        "\nLlama 3 70B,,",
+        "#1,,",
+        "#tag",
+        "Notes model,1,",
+        "a very long model name,,",
+    ],
+)
+def test_a_row_without_its_score_is_not_a_footer(saved, row):
+    frame = hs.read(saved(f"{CLEAN}{row}\n"))
+    assert (len(frame), frame["acc"].count()) == (5, 4)
+
+
+@pytest.mark.parametrize("cell", ["#N/A", "#DIV/0!", "#####", "timed out", "-"])
+def test_a_failed_last_score_is_not_a_footer(saved, cell):
+    assert list(as_frame(saved(f"ok\n1\n0\n{cell}\n"))["ok"]) == ["1", "0", cell]
+
+
+def test_comments_above_and_among_the_rows(saved):
+    frame = hs.read(saved("# by Ann, today\nname,acc\na,0.5\n# second batch\nb,0.75\n"))
+    assert frame.to_dict("list") == {"name": ["a", "b"], "acc": [0.5, 0.75]}
+    assert list(hs.read(saved("ok\n1\n0\n\n# end\n"))["ok"]) == [1, 0]
+    assert len(hs.read(saved("prompt,ok\n# Add two,pass\n# Sort it,\nx,fail\n"))) == 3
+    frame = hs.read(saved(CLEAN + "# b,2,0.1\nc,0,0.5\n"))
+    assert "starting with '#' as data (row 6)" in frame.attrs["notes"][0]
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("steps;y\n500;0,5\n1.000;1,1\n", [["500", "0.5"], ["1000", "1.1"]]),
+        ("a;b\n1,234;0,5\n2,345;NA\n", [["1.234", "0.5"], ["2.345", "NA"]]),
+        ('steps,y\n500,0.5\n"1,000",1.1\n', [["500", "0.5"], ["1000", "1.1"]]),
+        ('steps,y\n500,"0,5"\n1.000,"1,1"\n', [["500", "0.5"], ["1000", "1.1"]]),
+        ("a;b\n007;1.042,5 ± 0,4\n8;87,5%\n", [["007", "1042.5 ± 0.4"], ["8", "87.5%"]]),
+        ("a;b\n1.10;0,5\n1.100;1,5\n", [["1.10", "0,5"], ["1.100", "1,5"]]),
+        ('hidden,ok\n"64,64",1\n"32,32",0\n', [["64,64", "1"], ["32,32", "0"]]),
+        ("a;b\n1 500;0,5\n12 000,5;1\n", [["1500", "0.5"], ["12000.5", "1"]]),
+        ("a;loss\nx;1.234\ny;2.345\n", [["x", "1.234"], ["y", "2.345"]]),
+    ],
+)
+def test_a_file_has_one_decimal_mark(saved, content, expected):
+    assert as_frame(saved(content)).to_numpy().tolist() == expected
+
+
+@pytest.mark.parametrize("content", ["a;b\n500;1\n1.000;2\n", "a;b;c\n5;0,5;0.5\n1.000;1;1\n"])
+def test_a_point_that_stays_in_doubt(saved, content):
+    with pytest.raises(hs.InputError, match=r"'1\.000' in row 3"):
+        as_frame(saved(content))
+
+
+def test_a_column_name_that_occurs_twice(saved, tmp_path):
+    assert list(hs.read(saved("lr,acc,lr\n1,0.5,1\n2,0.7,2\n", "a.csv"))) == ["lr", "acc"]
+    assert list(hs.read(saved("lr,acc,lr\n1,0.5,3\n2,0.7,4\n", "b.csv"))) == ["lr", "acc", "lr"]
+    joined = hs.read(tmp_path)
+    assert list(joined) == ["lr", "acc", "lr", "file"]
+    assert list(joined.iloc[3]) == [2, 0.7, 4, "b"]
+    assert list(as_frame(pd.DataFrame([[1, 1]], columns=["lr", "lr"]))) == ["lr"]
+
+
+@pytest.mark.parametrize(
+    "last",
+    [
+        "Macro avg,0.85",
+        "weighted avg,0.85",
+        "Avg.,0.85",
+        "mean ± std,0.85 ± 0.04",
+        "Mean (SD),0.85",
+        "ours,0.85 ± 0.04",
+        ",0.85 ± 0.04",
+    ],
+)
+@pytest.mark.parametrize("first", ["name", ""])
+def test_a_last_row_that_is_the_mean(saved, first, last):
+    rows = f"{first},acc\n0,0.81\n1,0.85\n2,0.89\n"
+    frame = hs.read(saved(rows + last))
+    assert list(frame["acc"]) == [0.81, 0.85, 0.89]
+    assert frame.attrs["notes"][0].startswith("Left out 1 summary row")
+    assert len(hs.read(saved(rows + last.replace("0.85", "0.61")))) == 4
+
+
+def test_a_classification_report(saved):
+    from sklearn.metrics import classification_report
+
+    report = classification_report(list("aabbbc"), list("abbbcc"), output_dict=True)
+    assert list(hs.read(saved(pd.DataFrame(report).T.to_csv()))["column 1"]) == ["a", "b", "c"]
+
+
+def test_an_index_that_ends_in_the_mean_is_kept():
+    frame = as_frame(pd.DataFrame({"acc": [0.8, 0.9, 0.85]}, index=[0, 1, "mean"]))
+    assert list(without_any_summary_rows(frame, [])["acc"]) == [0.8, 0.9]
+
+
+def test_names_of_summaries():
+    assert all(map(is_summary_name, ["Average", "Mean", "Avg.", "Total", "std", "Average ⬆️"]))
+    assert not any(map(is_summary_name, ["mean_pooling", "Maxwell", "MMLU", "", 0, None]))
 
 
 PIECES = [

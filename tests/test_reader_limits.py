@@ -29,7 +29,7 @@ def test_gzip_that_expands_hugely(tmp_path, name):
         hs.read(path)
 
 
-@pytest.mark.parametrize("name", ["a.eval", "a.xlsx"])
+@pytest.mark.parametrize("name", ["a.eval", "a.xlsx", "a.npz"])
 def test_archive_that_expands_hugely(tmp_path, name):
     with zipfile.ZipFile(path := tmp_path / name, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("header.json", b" " * 1000)
@@ -121,7 +121,7 @@ def test_a_log_with_any_part_replaced(tmp_path, source, data):
     try_reading(path)
 
 
-@pytest.mark.parametrize("name", ["a.eval", "a.xlsx", "a.parquet", "a.npy", "a.csv.gz"])
+@pytest.mark.parametrize("name", ["a.eval", "a.xlsx", "a.parquet", "a.npy", "a.npz", "a.csv.gz"])
 def test_damaged_bytes(tmp_path, name):
     table, path = pd.DataFrame({"score": [1, 0, 1]}), tmp_path / name
     {
@@ -129,6 +129,7 @@ def test_damaged_bytes(tmp_path, name):
         "a.xlsx": table.to_excel,
         "a.parquet": table.to_parquet,
         "a.npy": lambda path: np.save(path, table),
+        "a.npz": lambda path: np.savez_compressed(path, score=table["score"]),
         "a.csv.gz": table.to_csv,
     }[name](path)
     whole, rng = np.frombuffer(path.read_bytes(), np.uint8), np.random.default_rng(0)
@@ -138,3 +139,86 @@ def test_damaged_bytes(tmp_path, name):
         path.write_bytes(damaged[: len(whole) if turn % 5 else rng.integers(len(whole))].tobytes())
         with suppress(hs.InputError):
             assert len(hs.read(path))
+
+
+TEXT = [
+    *[
+        ",",
+        ";",
+        "\t",
+        "|",
+        "\n",
+        "\n",
+        '"',
+        " ",
+        "\0",
+        "\\",
+        "**",
+        "#",
+        "# a",
+        "#{}",
+        "Note: x",
+        "±",
+    ],
+    *["|---|---|\n", "1", "0,5", "1.000", "%", "mean", "acc", "yes", "r,l,t", "a - b", "Step", "`"],
+]
+STARTS = ["", "a,acc\nx,0.5\ny,0.7\n", "a;acc\n", "|a|acc|\n|-|-|\n", "Step,a - b\n", "acc\n1\n"]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.md", "a.txt"])
+@settings(max_examples=100)
+@given(st.sampled_from(STARTS), st.lists(st.sampled_from(TEXT), max_size=20))
+def test_any_text(tmp_path, name, start, pieces):
+    (path := tmp_path / name).write_text(start + "".join(pieces))
+    with suppress(hs.InputError):
+        assert len(hs.read(path))
+
+
+KEYS = st.sampled_from(["a", "b", "0", "seed1", "acc", "model", "results", "step", "log_history"])
+NESTED = st.recursive(
+    st.none() | st.floats() | st.integers(0, 1) | st.just("x"),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(KEYS, inner, max_size=2),
+    max_leaves=8,
+)
+
+
+@settings(max_examples=150)
+@given(st.dictionaries(KEYS, st.dictionaries(KEYS, NESTED, max_size=2) | NESTED, max_size=2))
+def test_any_nested_json(tmp_path, value):
+    (path := tmp_path / "trainer_state.json").write_text(json.dumps(value))
+    with suppress(hs.InputError):
+        assert len(hs.read(path))
+
+
+YAML = [
+    "a",
+    ": ",
+    "\n",
+    "  ",
+    "- ",
+    "[",
+    "]",
+    "{",
+    "}",
+    "&x ",
+    "*x",
+    "!!python/name:a ",
+    "? ",
+    "\0",
+]
+
+
+@given(st.lists(st.sampled_from(YAML), max_size=12))
+def test_any_hyperparameters(tmp_path, pieces):
+    (tmp_path / "metrics.csv").write_text("step,acc\n1,0.5\n")
+    (tmp_path / "hparams.yaml").write_text("".join(pieces))
+    with suppress(hs.InputError):
+        assert len(hs.read(tmp_path)) == 1
+
+
+def test_hyperparameters_that_expand_hugely(tmp_path):
+    (tmp_path / "metrics.csv").write_text("step,acc\n1,0.5\n")
+    lines = [f"k{i + 1}: &k{i + 1} [*k{i}, *k{i}]" for i in range(40)]
+    (tmp_path / "hparams.yaml").write_text("\n".join(["k0: &k0 x", *lines]))
+    with pytest.raises(hs.InputError, match="limit of 100,000 values"):
+        hs.read(tmp_path)

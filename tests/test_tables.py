@@ -10,6 +10,8 @@ import pytest
 from support import ROOT, public_data
 
 import howsure as hs
+from howsure.data.formats.nested import nested_frame
+from howsure.data.frames import as_frame
 from howsure.data.scores import read_scores
 
 TABLE = pd.DataFrame({"arch": ["007", "1.10", "NA"], "seed": [0, 1, 2], "acc": [0.5, 0.625, 1]})
@@ -26,6 +28,8 @@ WRITERS = {
     "a.JSONL": lambda path: TABLE.to_json(path, orient="records", lines=True),
     "a.parquet": lambda path: TABLE.set_index("arch").to_parquet(path),
     "a.xlsx": lambda path: TABLE.to_excel(path, index=False),
+    "a.md": lambda path: path.write_text(TABLE.to_markdown(index=False, disable_numparse=True)),
+    "a.npz": lambda path: np.savez(path, **TABLE.to_dict("list")),
     "a.npy": lambda path: np.save(path, TABLE.to_records(False, column_dtypes={"arch": "U4"})),
 }
 
@@ -218,3 +222,144 @@ def test_public_tables():
     assert hs.read(public_data("calibration/cifar10_probs.npy")).shape == (10_000, 10)
     timm = hs.read(public_data("timm"))
     assert (len(timm), timm["top1"].max()) == (1556, 90.056)
+
+
+def test_merged_cells_hold_in_every_row(tmp_path):
+    table = pd.DataFrame({"model": ["a"] * 20 + ["b"] * 20, "item": [*range(20)] * 2})
+    table["ok"] = [1] * 15 + [0] * 25
+    table.set_index(["model", "item"]).to_excel(path := tmp_path / "a.xlsx")
+    scores = hs.read(path, where={"model": "a"})["ok"]
+    assert (scores.sum(), len(scores)) == (15, 20)
+
+
+def test_a_merged_title_is_not_the_header(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["Results"], ["a", "b", "acc"], ["x", "y", 1.234], ["z", "0,5", 2.345]):
+        book.active.append(row)
+    book.active.merge_cells("A1:C1")
+    book.save(path := tmp_path / "a.xlsx")
+    assert list(hs.read(path)["acc"]) == [1.234, 2.345]
+
+
+def test_numbers_that_a_workbook_stores_as_text(tmp_path):
+    table = pd.DataFrame({"steps": ["500", "1.000"], "y": ["0,5", "1,1"], "loss": [1.234, 2.345]})
+    table.to_excel(path := tmp_path / "a.xlsx", index=False)
+    assert hs.read(path).to_numpy().tolist() == [[500, 0.5, 1.234], [1000, 1.1, 2.345]]
+
+
+MARKDOWN = r"""# Results
+
+We ran these, twice:
+| Model | Acc |
+|:--|--:|
+| [a\|b](https://example.org) | **91.2** ± 0.4 |
+| `my_net_v2` | <b>90.1</b> $\pm$ 0.3 |
+| c<sup>1</sup> | |
+Source: our runs
+
+Some more text.
+"""
+
+
+@pytest.mark.parametrize("name", ["a.md", "a.txt"])
+def test_a_markdown_table_among_text(tmp_path, name):
+    frame = as_frame(written(tmp_path, name, MARKDOWN)).fillna("")
+    assert frame.to_dict("index") == {
+        6: {"Model": "a|b", "Acc": "91.2 ± 0.4"},
+        7: {"Model": "my_net_v2", "Acc": r"90.1 $\pm$ 0.3"},
+        8: {"Model": "c<sup>1</sup>", "Acc": ""},
+    }
+
+
+def test_markdown_that_is_in_doubt(tmp_path):
+    path = written(tmp_path, "a.md", MARKDOWN + "\n```\nModel | Loss\n--- | ---\na | 2.5\n```\n")
+    assert list(as_frame(path, ["loss"])["Loss"]) == ["2.5"]
+    with pytest.raises(hs.InputError, match=r"several tables .* line 4, 14"):
+        hs.read(path)
+    with pytest.raises(hs.InputError, match=r"Row 3 .* more values"):
+        hs.read(written(tmp_path, "a.md", "|a|b|\n|-|-|\n|x|1|2|\n"))
+
+
+def test_a_readme_in_a_folder_is_not_data(tmp_path):
+    written(tmp_path, "README.md", MARKDOWN)
+    written(tmp_path, "a.csv", "ok\n1\n")
+    assert hs.read(tmp_path).to_dict("list") == {"ok": [1]}
+
+
+def test_an_archive_of_arrays(tmp_path):
+    np.savez(path := tmp_path / "a.npz", y=[0, 1], p=[[0.75, 0.25], [0.5, 0.5]], seed=3)
+    expected = {"y": [0, 1], "p.0": [0.75, 0.5], "p.1": [0.25, 0.5], "seed": [3, 3]}
+    assert hs.read(path).to_dict("list") == expected
+    np.savez(path, a=[1, 2], b=[1, 2, 3])
+    with pytest.raises(hs.InputError, match=r"'a \(2,\)', 'b \(3,\)'"):
+        hs.read(path)
+    np.savez(path, a=np.array([{"a": 1}]))
+    with pytest.raises(hs.InputError, match="Object arrays cannot be loaded"):
+        hs.read(path)
+
+
+@pytest.mark.parametrize(
+    ("nested", "columns", "rows"),
+    [
+        (
+            {"dqn": {"Pong": [1, 2]}, "ppo": {"Pong": [3]}},
+            ["model", "task", "score"],
+            [["dqn", "Pong", 1], ["dqn", "Pong", 2], ["ppo", "Pong", 3]],
+        ),
+        (
+            {"results": {"a": {"x": {"0": 1, "42": 2}}}},
+            ["model", "task", "seed", "score"],
+            [["a", "x", "0", 1], ["a", "x", "42", 2]],
+        ),
+        (
+            {"a": {"seed0": {"acc": 1, "loss": 2}}},
+            ["model", "seed", "acc", "loss"],
+            [["a", "seed0", 1, 2]],
+        ),
+        (
+            {"fold_1": {"a": {"test": {"f1": 1}}}},
+            ["fold", "model", "split", "f1"],
+            [["fold_1", "a", "test", 1]],
+        ),
+        (
+            {"a": {"acc": [1, 2], "loss": [3, 4]}},
+            ["model", "acc", "loss"],
+            [["a", 1, 3], ["a", 2, 4]],
+        ),
+        (
+            {"a": {"x": [{"seed": 7, "acc": 1}]}},
+            ["model", "task", "seed", "acc"],
+            [["a", "x", 7, 1]],
+        ),
+        ({"8": {"0": [1]}}, ["level 1", "level 2", "score"], [["8", "0", 1]]),
+    ],
+)
+def test_nested_keys_become_a_long_table(tmp_path, nested, columns, rows):
+    for frame in (nested_frame(nested), as_frame(written(tmp_path, "a.json", json.dumps(nested)))):
+        assert (list(frame), frame.to_numpy().tolist()) == (columns, rows)
+
+
+def test_nested_arrays_and_gaps():
+    frame = nested_frame({"a": {"x": np.array([1.0, 2.0]), "y": (3,)}, "b": {"x": None, "y": []}})
+    assert list(frame["task"]) == ["x", "x", "y", "x", "y"]
+    assert list(frame["score"].fillna(-1)) == [1, 2, 3, -1, -1]
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [{}, {"a": [1]}, {"a": {"x": 1}}, {"a": {"0": 1}}, {"ok": {"0": 1}, "tags": {"0": ["x"]}}],
+)
+def test_columns_by_name_are_not_nested(columns):
+    assert nested_frame(columns) is None
+
+
+def test_a_nan_differs_from_an_absent_key(tmp_path):
+    lines = '{"step": 1, "loss": 0.5}\n{"step": 2}\n{"step": 3, "loss": NaN}\n'
+    assert list(as_frame(written(tmp_path, "a.jsonl", lines))["loss"]) == [0.5, None, "NaN"]
+
+
+def test_files_keep_their_own_units(tmp_path):
+    a, b = written(tmp_path, "a/x.csv", "acc\n61%\n"), written(tmp_path, "b/x.csv", "acc\n0.81\n")
+    frame = as_frame(tmp_path)
+    assert frame.to_dict("list") == {"acc": ["61%", "0.81"], "file": ["a", "b"]}
+    assert frame.attrs["paths"] == {"a": str(a), "b": str(b)}

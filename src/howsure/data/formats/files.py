@@ -5,6 +5,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import TextIOWrapper
 from pathlib import Path
 from typing import IO, cast
 
@@ -43,6 +44,18 @@ def opened(path: Path) -> Iterator[IO[bytes]]:
         file.seek(0)
         with gzip.open(file) as unzipped:
             yield cast(IO[bytes], unzipped)
+
+
+def read_text(path: Path) -> str:
+    """A whole file of UTF-8 text, with "\\n" at the end of its lines."""
+    pieces, size = [], 0
+    with opened(path) as file, TextIOWrapper(file, encoding="utf-8-sig") as text:
+        while piece := text.read(FREE_GZIP_BYTES):
+            pieces.append(piece)
+            size += len(piece)
+            if path.suffix.lower() == ".gz":
+                check_expansion(path, path.stat().st_size, size, FREE_GZIP_BYTES)
+    return "".join(pieces)
 
 
 @contextmanager

@@ -4,18 +4,29 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from howsure.core.errors import InputError, counted, listing
-from howsure.data.formats import files
+from howsure.data.formats import files, run_folders
 from howsure.data.formats.logs import Log
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 EXCEL_SUFFIXES = (".xlsx", ".xlsm")
 PARQUET_SUFFIXES = (".parquet", ".pq")
-_SUFFIXES = (".csv", ".tsv", ".npy", ".eval", *JSON_SUFFIXES, *EXCEL_SUFFIXES, *PARQUET_SUFFIXES)
+ARRAY_SUFFIXES = (".npy", ".npz")
+MARKDOWN_SUFFIXES = (".md", ".markdown")
+# What a folder is searched for. Markdown is not, as a README or a report is not data.
+_SUFFIXES = (
+    ".csv",
+    ".tsv",
+    ".eval",
+    *ARRAY_SUFFIXES,
+    *JSON_SUFFIXES,
+    *EXCEL_SUFFIXES,
+    *PARQUET_SUFFIXES,
+)
 
 
 @dataclass(frozen=True)
@@ -29,16 +40,18 @@ class TableFile:
 
 @dataclass(frozen=True)
 class Tables:
-    """Files that are not logs."""
+    """Files that are not logs, and what is to be said of those that were left out."""
 
     files: list[TableFile]
+    notes: list[str] = field(default_factory=list)
 
 
 def is_paths(data: Any) -> bool:
     """Whether data is a path or a list of paths, as opposed to a list of values."""
     if isinstance(data, list | tuple) and data and isinstance(data[0], str | os.PathLike):
         return not isinstance(data[0], str) or (
-            files.suffix_of(Path(data[0])) in _SUFFIXES or os.path.isdir(data[0])  # noqa: PTH112
+            files.suffix_of(Path(data[0])) in (*_SUFFIXES, *MARKDOWN_SUFFIXES)
+            or os.path.isdir(data[0])  # noqa: PTH112
         )
     return isinstance(data, str | os.PathLike)
 
@@ -52,11 +65,11 @@ def open_paths(data: Any) -> Log | Tables:
     paths = list({file.resolve(): file for path in given for file in _files(path)}.values())
     named = dict(zip(paths, _names(paths), strict=True))
     if not any(files.suffix_of(path) in (".eval", *JSON_SUFFIXES) for path in paths):
-        return Tables([TableFile(path, name) for path, name in named.items()])
+        return _tables([TableFile(path, name) for path, name in named.items()], given)
 
     log, tables = _read_logs(named)
     if len(tables) == len(paths):
-        return Tables(tables)
+        return _tables(tables, given)
     if listed := [table.path for table in tables if table.path in given]:
         raise InputError(
             f"{listed[0]} is a table, among evaluation logs. Read the two kinds apart."
@@ -68,6 +81,19 @@ def open_paths(data: Any) -> Log | Tables:
         reasons = " ".join(text for text, _ in log.notes[:3])
         raise InputError(f"There are no scores in {listing(map(str, given), 3)}. {reasons}".strip())
     return log
+
+
+def _tables(found: Sequence[TableFile], given: Sequence[Path]) -> Tables:
+    """The files that hold the data, under names that tell their runs apart."""
+    notes: list[str] = []
+    values = {file.path: file.value for file in found}
+    kept = run_folders.training_files(list(values), given, notes)
+    kept = run_folders.latest_states({path: values[path] for path in kept}, notes)
+    names = run_folders.run_names(kept) or _names(kept)
+    if len(set(names)) < len(names):
+        names = list(map(str, kept))
+    tables = [TableFile(path, name, values[path]) for path, name in zip(kept, names, strict=True)]
+    return Tables(tables, notes)
 
 
 def _files(path: Path) -> list[Path]:
