@@ -182,7 +182,8 @@ def test_attempts_are_averaged_and_every_spelling_of_clusters_agrees():
         hs.accuracy(shuffled, score="ok", item="id", cluster=lambda name: name.split(".")[0]),
         hs.accuracy(shuffled, score="ok", item="id", cluster=r"^(p\d+)"),
         hs.accuracy(shuffled["ok"], cluster=frame["passage"]),
-        hs.accuracy(shuffled.set_index("passage")["ok"]),
+        hs.accuracy(shuffled.set_index("passage")["ok"], item="passage"),
+        hs.accuracy(shuffled.set_index("passage")["ok"].rename_axis("question")),
         hs.accuracy(shuffled.rename(columns={"passage": "item"}), score="ok"),
     ]:
         pd.testing.assert_frame_equal(result.table(), expected)

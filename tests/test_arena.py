@@ -18,8 +18,8 @@ from support import (
 
 import howsure as hs
 from howsure.analyses.arena.davidson import outcome_chances
-from howsure.analyses.arena.reading import read_votes
 from howsure.cli import main
+from howsure.data.votes import read_votes
 
 RATINGS = np.array([200.0, 50, 0, -250])
 
@@ -210,7 +210,7 @@ def test_what_is_left_out_is_counted(result):
 @pytest.mark.parametrize(
     ("rows", "options", "message"),
     [
-        ([("x", "y", "draw")], {}, "'draw' in row 0"),
+        ([("x", "y", "unsure")], {}, "'unsure' in row 0"),
         ([("x", "y", "x"), ("y", "z", "x")], {}, "'x' in row 1"),
         ([("x", "y", 1)], {}, "A winner is one of"),
         ([("x", None, "a")], {}, "is empty"),

@@ -158,7 +158,7 @@ def test_every_form_gives_the_same_answer(form, result):
 
 
 def test_empty_entries_are_refused_or_counted():
-    labels, p = ["a", None, "b", "a", float("nan")], [0.2, 0.4, 0.9, np.nan, 0.5]
+    labels, p = ["no", None, "yes", "no", float("nan")], [0.2, 0.4, 0.9, np.nan, 0.5]
     with pytest.raises(hs.InputError, match="position 1, 4"):
         hs.calibration(labels, p)
     found = hs.calibration(labels, p, missing="drop")

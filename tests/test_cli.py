@@ -11,7 +11,6 @@ from simulated import COLUMNS, seed_study
 import howsure as hs
 from howsure.cli import main
 from howsure.cli.commands import COMMANDS
-from howsure.cli.options import as_typed
 
 RUNS = seed_study(np.random.default_rng(0), 3, 4)[0].astype({"config": str})
 
@@ -83,10 +82,10 @@ def test_text_and_demo(run):
         ("seeds runs.csv --score score --config config", "differ in 'split'"),
     ],
 )
-def test_bad_input_is_one_line_and_status_2(run, line, cause):
+def test_bad_input_is_named_in_the_first_line_with_status_2(run, line, cause):
     status, out, err = run(line)
-    assert (status, out, err.count("\n")) == (2, "", 1)
-    assert cause in err
+    assert (status, out) == (2, "")
+    assert cause in err.splitlines()[0]
 
 
 @pytest.mark.parametrize("words", [[], *([name] for name in COMMANDS)])
@@ -101,22 +100,3 @@ def test_output_is_utf_8_whatever_the_pipes_encoding():
     command = [sys.executable, "-m", "howsure", "compare", "7/10", "9/10"]
     environment = os.environ | {"PYTHONIOENCODING": "ascii"}
     assert "a − b" in subprocess.check_output(command, env=environment, encoding="utf-8")
-
-
-@pytest.mark.parametrize(
-    ("message", "typed"),
-    [
-        ("Pick one, such as where={'metric': 'acc'}.", "Pick one, such as --where metric=acc."),
-        (
-            "Use missing='drop', or name it with score=.",
-            "Use --missing 'drop', or name it with --score.",
-        ),
-        ("score='val acc' is not a column.", "--score 'val acc' is not a column."),
-        ("Pick one with where={'run': ...}, or", "Pick one with --where run=..., or"),
-        ("runs/score= and 'score=' lack sheet='a'.", "runs/score= and 'score=' lack sheet='a'."),
-    ],
-)
-def test_errors_name_options_as_they_are_typed(message, typed):
-    assert (
-        as_typed(message, "usage: [--score COLUMN] [--where X] [--missing {raise,drop}]") == typed
-    )

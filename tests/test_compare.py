@@ -138,8 +138,8 @@ def test_items_align_by_index_or_id(tmp_path):
     ]:
         pd.testing.assert_frame_equal(result.table(), hs.compare(U, V).table())
     assert repr(hs.compare(*files, item="id")).startswith("new − old")
-    with pytest.raises(hs.InputError, match="item='id'"):
-        hs.compare(*files, score="score")
+    with pytest.raises(hs.InputError, match="item='key'"):
+        hs.compare(*({"key": side.index.tolist(), "score": side.tolist()} for side in (a, b)))
     with pytest.raises(hs.InputError, match=r"2 items only in a .* 1 item only in b"):
         hs.compare(a[1:], b[2:])
     dropped = hs.compare(a[1:], b[2:], missing="drop")

@@ -9,12 +9,12 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from reading import read_scores
 from support import public_data
 
 import howsure as hs
 from howsure.data.formats import delimited, files
 from howsure.data.frames import as_frame
-from howsure.data.scores import read_scores
 from howsure.data.summary_rows import is_summary_name, without_any_summary_rows
 
 CLEAN = "config,seed,acc\ncafé net,0,0.81\ncafé net,1,0.835\n007,0,0.7\n007,1,0.74\n"
@@ -32,14 +32,16 @@ def saved(tmp_path):
 
 
 def runs(path, notes=None, **options):
-    roles = {"config": "config", "seed": "seed"}
-    found = read_scores(path, "acc", roles, [] if notes is None else notes, **options)
+    found = read_scores(path, "acc", {"config": "config", "seed": "seed"}, **options)
+    ([] if notes is None else notes).extend(found.notes)
     labels = ([f.levels[code] for code in f.codes] for f in found.labels.values())
     return list(zip(*labels, found.values, strict=True))
 
 
 def values(path, score=None, notes=None, **options):
-    return list(read_scores(path, score, {}, [] if notes is None else notes, **options).values)
+    found = read_scores(path, score, **options)
+    ([] if notes is None else notes).extend(found.notes)
+    return list(found.values)
 
 
 SAME = {
@@ -195,8 +197,8 @@ def test_mean_and_max_can_be_labels(saved):
 @pytest.mark.parametrize("roles", [{}, {"seed": "run"}])
 def test_bert_seeds(roles):
     path = public_data("bert_seeds/berts_of_a_feather_accuracies_by_run.csv")
-    notes = []
-    found = read_scores(path, "MNLI dev acc.", roles, notes).values
+    observations = read_scores(path, "MNLI dev acc.", roles)
+    found, notes = observations.values, observations.notes
     assert len(found) == 100
     assert (found.mean(), found.std(ddof=1)) == pytest.approx((0.843393, 0.002420), abs=1e-6)
     assert "4 summary rows" in notes[0]
@@ -212,7 +214,7 @@ LABELS = st.text("ab ,;\t\"'\n|\\é0.", min_size=1, max_size=8).map(lambda text:
 def test_reads_back_what_was_written(saved, rows, form):
     text = io.StringIO()
     csv.writer(text, delimiter=form[0]).writerows([("model", "acc"), *rows])
-    found = read_scores(saved(text.getvalue(), form[1]), "acc", {"model": "model"}, [])
+    found = read_scores(saved(text.getvalue(), form[1]), "acc", {"model": "model"})
     models = found.labels["model"]
     assert [(models.levels[c], v) for c, v in zip(models.codes, found.values, strict=True)] == rows
 

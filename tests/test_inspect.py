@@ -10,7 +10,6 @@ import pytest
 from support import ROOT, public_data
 
 import howsure as hs
-from howsure.data.scores import read_scores
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -112,7 +111,7 @@ def test_another_reducer_is_noted():
 def test_a_log_without_samples_gives_its_count():
     assert "3 of 4" in repr(hs.accuracy(LOGS / "no_samples.eval"))
     with pytest.raises(hs.InputError, match="only a summary"):
-        read_scores(LOGS, "match", {"model": None, "item": None}, [], missing="drop")
+        hs.leaderboard(LOGS, score="match", missing="drop")
 
 
 def test_deflate_and_samples_in_folders(tmp_path):

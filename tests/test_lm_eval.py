@@ -15,11 +15,10 @@ from support import ROOT, public_data
 import howsure as hs
 from howsure.cli import main
 from howsure.data.formats.logs import count_behind
-from howsure.data.log_rows import summary_options
-from howsure.data.scores import read_scores
 
 LOGS = ROOT / "tests" / "logs" / "lm_eval"
 ALPHA, BETA = LOGS / "toy__alpha", LOGS / "toy__beta"
+ACC = {"metric": "acc"}
 
 
 def file(folder, start):
@@ -116,14 +115,13 @@ def test_runs_are_not_attempts():
 
 def test_an_analysis_of_runs_gets_each_runs_mean():
     def runs(data, **where):
-        found = read_scores(data, "acc", {"config": None, "seed": None}, [], where=where)
-        return found.labels["config"].levels, list(found.values)
+        return hs.seeds(data, score="acc", where=where).table()
 
-    reported = runs(sorted(LOGS.rglob("results*")), task="small")
-    assert runs(LOGS, task="small") == reported
-    assert len(reported[1]) == 3
+    pd.testing.assert_frame_equal(
+        runs(LOGS, task="small"), runs(sorted(LOGS.rglob("results*")), task="small")
+    )
     with pytest.raises(hs.InputError, match="'task' has several"):
-        runs(LOGS)
+        runs(LOGS, group="parity")
 
 
 @pytest.mark.parametrize("options", [{}, {"cluster": "task"}, {"paired": False}])
@@ -140,7 +138,7 @@ def test_paths_and_frames_agree(options, tmp_path):
 def test_pairing_is_by_task_and_doc_id(alpha):
     for path in alpha.glob("samples*"):
         rewrite(path, rows_of(path)[::-1])
-    assert hs.compare(alpha, ALPHA, score="acc").fit.counts == (0, 0, 7, 3)
+    assert hs.compare(alpha, ALPHA, where=ACC).fit.counts == (0, 0, 7, 3)
     with pytest.raises(hs.InputError, match="share no items"):
         hs.compare(file(ALPHA, "samples_small"), file(ALPHA, "samples_large"), score="acc")
 
@@ -151,8 +149,8 @@ def test_pairing_checks_doc_hash(alpha):
     with pytest.raises(hs.InputError, match=r"\('small', '5'\) is not the same question"):
         hs.compare(path, file(ALPHA, "samples_small"), score="acc")
     with pytest.raises(hs.InputError, match="not the same question"):
-        read_scores([path, file(BETA, "samples_small")], "acc", {"model": None, "item": None}, [])
-    assert hs.compare(alpha, ALPHA, score="acc", item="item_hash").fit.counts == (0, 0, 7, 3)
+        hs.leaderboard([path, file(BETA, "samples_small")], score="acc")
+    assert hs.compare(alpha, ALPHA, where=ACC, item="item_hash").fit.counts == (0, 0, 7, 3)
 
 
 def test_samples_that_do_not_add_up_are_reported(alpha):
@@ -223,9 +221,9 @@ def test_older_samples_name_neither_filter_nor_metrics(alpha, tmp_path, version)
 def test_the_log_says_which_way_is_better(alpha):
     path = file(alpha, "results")
     path.write_text(path.read_text().replace('"acc": true', '"acc": false'))
-    assert hs.compare(alpha, hs.read(alpha), score="acc").better == "lower"
+    assert hs.compare(alpha, hs.read(alpha), where=ACC).better == "lower"
     with pytest.raises(hs.InputError, match="disagree"):
-        hs.compare(alpha, ALPHA, score="acc")
+        hs.compare(alpha, ALPHA, where=ACC)
 
 
 def test_a_score_is_a_count_only_if_it_is_one():
@@ -240,12 +238,14 @@ def test_a_score_is_a_count_only_if_it_is_one():
 
 
 def test_summaries_are_ranked_by_their_counts_or_else_their_errors():
-    def options(metric):
-        return summary_options(hs.read(file(ALPHA, "results"), where={"metric": metric}))
+    def method(metric):
+        rows = hs.read(file(ALPHA, "results"), where={"metric": metric}).head(1)
+        board = hs.leaderboard(pd.concat([rows, rows.assign(model="copy")]))
+        return board.quantity().recommended_method
 
-    assert (options("acc"), options("perplexity")) == (("n", None), (None, "se"))
+    assert (method("acc"), method("perplexity")) == ("wilson", "t")
     with pytest.raises(hs.InputError, match="no standard error"):
-        options("brier_score")
+        method("brier_score")
 
 
 def test_a_reported_score_that_is_absent_is_empty(alpha):
@@ -273,7 +273,7 @@ def test_comparing_logs_needs_no_heavy_library():
     paths = [str(file(folder, "samples_large")) for folder in (ALPHA, BETA)]
     code = (
         f"import sys, howsure.cli; howsure.cli.main(['compare', *{paths}, '--score', 'acc']);"
-        "print(sorted({'pandas', 'scipy.stats', 'scipy.interpolate'} & set(sys.modules)))"
+        "print(sorted({'xarray', 'scipy.stats', 'scipy.interpolate'} & set(sys.modules)))"
     )
     output = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
     assert "Verdict" in output

@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from support import ROOT
 
 import howsure as hs
-from howsure.analyses.items import read_items
 from howsure.data.formats import files
+from howsure.data.items import read_items
 
 LOGS = ROOT / "tests" / "logs"
 RESULTS = next((LOGS / "lm_eval/toy__alpha").glob("results*"))
@@ -79,7 +79,7 @@ def try_reading(path):
         assert len(hs.read(path))
     for where in (None, {"filter": "word"}, {"metric": "match"}):
         with suppress(hs.InputError):
-            assert np.isfinite(read_items("a", path, [], where=where, missing="drop").values.max())
+            assert np.isfinite(read_items("a", path, where=where, missing="drop").values.max())
 
 
 VALUES = st.recursive(

@@ -91,7 +91,7 @@ def test_the_design_decides_the_analysis(data, options, same):
             "score=",
             {"score": "acc"},
         ),
-        (SEEDS.assign(method=SEEDS["seed"] % 2), "model=", {"model": "config"}),
+        (SEEDS.assign(method=SEEDS["seed"] % 2), "model=", {"model": ["config", "method"]}),
         (SEEDS.rename(columns={"seed": "k"}), "item=.* seed=", {"seed": "k"}),
         (
             per_item(1, 2)

@@ -228,7 +228,7 @@ def test_a_task_that_one_model_lacks(matrices):
     [
         (lambda rows: rows.query("seed == 0"), {}, "howsure.leaderboard"),
         (lambda rows: rows.drop(columns="task"), {}, "task="),
-        (lambda rows: pd.concat([rows.assign(step=1), rows.assign(step=2)]), {}, "'step'"),
+        (lambda rows: pd.concat([rows.assign(lr=1), rows.assign(lr=2)]), {}, "'lr'"),
         (lambda rows: rows.assign(score=rows["score"].shift()), {}, "empty score"),
         (None, {"method": "bca"}, "percentile"),
         (None, {"resamples": 10}, "at least 1000"),

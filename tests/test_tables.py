@@ -7,12 +7,11 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from reading import as_frame, read_scores
 from support import ROOT, public_data
 
 import howsure as hs
 from howsure.data.formats.nested import nested_frame
-from howsure.data.frames import as_frame
-from howsure.data.scores import read_scores
 
 TABLE = pd.DataFrame({"arch": ["007", "1.10", "NA"], "seed": [0, 1, 2], "acc": [0.5, 0.625, 1]})
 WRITERS = {
@@ -48,8 +47,8 @@ def test_every_format_gives_the_same_table(tmp_path, name, zipped):
         (tmp_path / f"{name}.gz").write_bytes(gzip.compress(path.read_bytes()))
         path = tmp_path / f"{name}.gz"
     assert hs.read(path).to_dict("list") == TABLE.to_dict("list")
-    found = read_scores(path, "ACC", {"config": "arch"}, [])
-    assert (found.labels["config"].levels, list(found.values)) == (
+    found = read_scores(path, "ACC", {"config": "arch"})
+    assert (found.labels["model"].levels, list(found.values)) == (
         ("007", "1.10", "NA"),
         [0.5, 0.625, 1],
     )
@@ -104,9 +103,9 @@ def test_workbook_with_a_title_averages_and_two_sheets(tmp_path):
     for row in (["Results"], [], ["Run", "Acc"], ["a", 0.5], [], ["b\xa0c", 0.7], ["Mean", 0.6]):
         sheet.append(row)
     book.save(path := tmp_path / "a.xlsx")
-    found = read_scores(path, "acc", {}, notes := [])
+    found = read_scores(path, "acc")
     assert (list(found.values), list(found.frame.index)) == ([0.5, 0.7], [4, 6])
-    assert "row 7" in notes[0]
+    assert "row 7" in found.notes[0]
     assert hs.read(path, sheet="runs").to_dict("list") == {"Run": ["a", "b c"], "Acc": [0.5, 0.7]}
     with pytest.raises(hs.InputError, match="several sheets"):
         hs.read(path)
@@ -142,7 +141,7 @@ def test_a_folder_of_tables(tmp_path):
     frame = hs.read(tmp_path)
     assert frame.groupby("file")["OK"].sum().to_dict() == {"new": 2, "old": 1}
     assert "new: Left out 1 summary row" in frame.attrs["notes"][0]
-    with pytest.raises(hs.InputError, match="files 'old', 'new', which are not attempts"):
+    with pytest.raises(hs.InputError, match="'file' has several values: 'old', 'new'"):
         hs.accuracy(tmp_path, score="ok")
     assert "2 of 3" in repr(hs.accuracy(tmp_path, score="ok", where={"file": "new"}))
 
@@ -189,17 +188,20 @@ def test_failed_runs_are_named_and_follow_missing(tmp_path, export, load):
     score, roles = ("reward", {"config": "arch"}) if export else ("metrics.reward", {})
     which = "2 runs that did not finish: 'run-5 (killed)', 'run-4 (failed)'"
     with pytest.raises(hs.InputError, match="missing='drop'") as error:
-        read_scores(load(path), score, roles, [])
+        read_scores(load(path), score, roles)
     assert which in str(error.value)
-    found = read_scores(load(path), score, roles, notes := [], missing="drop")
-    assert (list(found.values), notes) == ([0.5, -1.25, -0.25, -1.5], [f"Dropped {which}."])
+    found = read_scores(load(path), score, roles, missing="drop")
+    assert (list(found.values), list(found.notes)) == (
+        [0.5, -1.25, -0.25, -1.5],
+        [f"Dropped {which}."],
+    )
 
 
 def test_read_says_what_it_kept_or_dropped(tmp_path, caplog):
     path = written(tmp_path, "a.csv", MLFLOW)
     assert list(hs.read(path)["reward"]) == [-7, -9, 0.5, -1.25, -0.25, -1.5]
     assert "Kept 2 runs that did not finish" in caplog.text
-    read_scores(hs.read(path, missing="drop"), "reward", {}, notes := [])
+    notes = read_scores(hs.read(path, missing="drop"), "reward").notes
     assert notes[0].startswith("Dropped 2 runs")
     assert len(hs.read(path, where={"status": "FINISHED"}, missing="raise")) == 4
 

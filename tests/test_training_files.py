@@ -4,10 +4,10 @@ import json
 import shutil
 
 import pytest
+from reading import as_frame
 from support import ROOT
 
 import howsure as hs
-from howsure.data.frames import as_frame
 
 TRAINING = ROOT / "tests" / "training"
 

@@ -12,6 +12,8 @@ from howsure.analyses.scales import Scales
 from howsure.inference.engines import sample
 
 RUNS = seed_study(np.random.default_rng(0), 2, 6, 8, means=[0, 0], seed=1, fold=2)[0]
+# Two equal configs make two replicates.
+RUNS = RUNS.rename(columns={"config": "copy"})
 OPTIONS = {"score": "score", "sources": ["seed", "fold"]}
 
 
@@ -55,7 +57,8 @@ def test_residual_has_its_chi_square_interval_and_shares_add_up():
 @pytest.mark.parametrize("sources", [["fold"], ["fold", "seed"], ["fold", "fold:seed"]])
 def test_unbalanced_designs_are_close_to_reml(sources):
     runs = RUNS.sample(frac=0.7, random_state=0).assign(everything=0)
-    result = hs.variance(runs, score="score", sources=sources)
+    unused = [name for name in ("fold", "seed") if name not in sources]
+    result = hs.variance(runs, score="score", sources=sources, ignore=unused)
     formulas = {
         str(i): "0 + " + ":".join(f"C({c})" for c in s.split(":")) for i, s in enumerate(sources)
     }

@@ -5,17 +5,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from howsure.analyses.predictions import (
+from howsure.core.blocks import blocks
+from howsure.core.checks import check_level, check_unused
+from howsure.core.errors import InputError
+from howsure.core.types import Floats
+from howsure.data.alignment import on_index
+from howsure.data.predictions import (
     as_finite,
     as_probabilities,
     check_row_sums,
     item_dims,
     refuse,
 )
-from howsure.core.blocks import blocks
-from howsure.core.checks import check_level, check_unused
-from howsure.core.errors import InputError
-from howsure.core.types import Floats
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -112,6 +113,9 @@ def class_dataset(summary: Sequence[Floats], members: int, dims: Sequence[Any]) 
 
 def _of_regressors(mean: Any, sd: Any, level: float) -> "xr.Dataset":
     members = _members("mean", mean)
+    if (first := _first_member(mean)) is not None and _first_member(sd) is not None:
+        ordered = _in_one_order("sd", list(sd.values()) if isinstance(sd, dict) else sd, first)
+        sd = dict(zip(sd, ordered, strict=True)) if isinstance(sd, dict) else ordered
     means, tails = members.values, np.array([1 - level, 1 + level]) / 2
     kept, attrs = {"member_mean": means}, {"members": len(means), "level": level}
     if sd is None:
@@ -177,6 +181,8 @@ def _members(name: str, values: Any, *, classes: bool = False) -> "xr.DataArray"
     coords = {}
     if isinstance(values, dict):
         coords, values = {"member": list(values)}, list(values.values())
+    if isinstance(values, list | tuple) and values and hasattr(values[0], "iloc"):
+        values = _in_one_order(name, values, values[0])
     if isinstance(values, list | tuple) and values and hasattr(values[0], "coords"):
         try:
             values = xr.concat(values, "member", join="exact").assign_coords(coords)
@@ -200,6 +206,21 @@ def _members(name: str, values: Any, *, classes: bool = False) -> "xr.DataArray"
             "first axis."
         )
     return members
+
+
+def _first_member(values: Any) -> Any:
+    """The first of a list or dict of pandas objects; else None."""
+    members = values.values() if isinstance(values, dict) else values
+    first = next(iter(members), None) if isinstance(values, dict | list | tuple) else None
+    return first if hasattr(first, "iloc") else None
+
+
+def _in_one_order(name: str, members: Sequence[Any], first: Any) -> list[Any]:
+    """Series or frames with the rows, and any columns, in the order of the `first`."""
+    found = [on_index(f"a member of {name}", one, first.index, "the first") for one in members]
+    if first.ndim == 1:
+        return found
+    return [on_index(f"the columns of {name}", x.T, first.columns, "the first").T for x in found]
 
 
 def _sds(sd: Any, members: "xr.DataArray") -> Floats:

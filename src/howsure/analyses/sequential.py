@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from howsure.analyses.accuracy.fits import ClusteredAccuracy, CountedAccuracy
-from howsure.analyses.items import Items
 from howsure.analyses.skew import skew_stretches
 from howsure.core.errors import InputError
 from howsure.core.interval import Interval
 from howsure.core.scale import is_binary
 from howsure.core.types import UNIT, Bounds, Floats
+from howsure.data.items import Items
 from howsure.frequentist.clustered import jackknife
 from howsure.frequentist.estimate import rounding_error
 from howsure.frequentist.sequential import (
@@ -38,13 +38,15 @@ def sequence_of_items(
     a: Items, b: Items, paired: bool, weight: str, bounds: Bounds, step: float, level: float
 ) -> Interval:
     """For the difference of two systems' scores, which are aligned if `paired`."""
+    if a.summaries is not None or b.summaries is not None:
+        raise InputError("sequential=True needs each item's score, which a summary does not hold.")
     binary, span = a.binary and b.binary, float(np.ptp(np.concatenate([a.raw, b.raw])))
     bounds = UNIT if binary else bounds
 
     def evidence(items: Items, values: Floats, within: Bounds) -> Evidence:
-        if binary and not (paired or items.grouped) and is_binary(values):
+        if binary and not paired and items.simple and is_binary(values):
             return CountEvidence(float(values.mean()), len(values))
-        if binary and not items.grouped:
+        if binary and items.simple:
             return BettingEvidence.of(values, np.ones(len(values)), within)
         clusters = items.clusters(weight, values)
         if binary:

@@ -6,8 +6,9 @@ import os
 import sys
 from collections.abc import Sequence
 
-from howsure.cli.options import as_typed
+from howsure.cli.suggestion import as_typed, refusal_as_typed
 from howsure.core.errors import InferenceError, InputError
+from howsure.core.refusals import Refusal
 
 
 def run() -> int:
@@ -50,7 +51,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
     except (InputError, InferenceError) as error:
         usage = subparsers.choices[words[0]].format_usage()
-        print(f"howsure: {as_typed(str(error), usage)}", file=sys.stderr)
+        text = (
+            refusal_as_typed(error, words, usage)
+            if isinstance(error, Refusal)
+            else as_typed(str(error), usage)
+        )
+        print(f"howsure: {text}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 3
     except KeyboardInterrupt:
         return 130

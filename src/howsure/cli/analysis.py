@@ -4,6 +4,7 @@ import inspect
 from argparse import ArgumentParser
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Protocol
 
 import howsure
@@ -33,7 +34,9 @@ class Analysis:
     name: str
     summary: str
     positionals: Mapping[str, Mapping[str, Any]] = field(
-        default_factory=lambda: {"data": {"metavar": "FILE", "help": "the table of scores"}}
+        default_factory=lambda: {
+            "data": {"nargs": "+", "metavar": "PATH", "help": "tables or logs, or folders of them"}
+        }
     )
     last: tuple[str, str] | None = None
 
@@ -60,6 +63,8 @@ class Analysis:
     def call(self, **options: Any) -> "howsure.Result":
         """Run the analysis on the parsed arguments."""
         function = getattr(howsure, self.name)
+        if isinstance(paths := options.get("data"), list):
+            options["data"] = list(map(Path, paths))
         if self.last:
             name = self.last[0]
             values = options.pop("last"), options.pop(name)

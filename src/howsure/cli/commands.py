@@ -37,7 +37,7 @@ COMMANDS: dict[str, Command] = {
             "b": {
                 "nargs": "?",
                 "metavar": "B",
-                "help": "the same for the other system; leave out if --score names two columns",
+                "help": "the same for the other system; leave out if A has both",
             },
         },
     ),

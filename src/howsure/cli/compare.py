@@ -32,6 +32,9 @@ class Compare(Analysis):
         result = show(self.call, options)
         if margin is None or result.contrast is None:
             return 0
+        from howsure.results.difference import check_rope
+
+        check_rope(margin, result.scale.bounds)
         return int(replace(result.contrast, rope=margin).verdict(result) == "worse")
 
     def call(self, **options: Any) -> "howsure.Result":

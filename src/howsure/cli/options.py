@@ -2,7 +2,6 @@
 
 import inspect
 import re
-import shlex
 from argparse import (
     SUPPRESS,
     Action,
@@ -14,12 +13,6 @@ from argparse import (
 from collections.abc import Callable, Container
 from contextlib import suppress
 from typing import Any
-
-# missing='drop', where={'metric': 'acc'}, or a bare score=.
-_KEYWORD = re.compile(
-    r"(?<!\S)(?P<name>\w+)="
-    r"((?P<word>'[^']*')|\{'(?P<column>[^']*)': (?P<choice>'[^']*'|\.\.\.)\}|(?=[.,]?(\s|$)))"
-)
 
 
 def number_or_text(word: str) -> int | float | str:
@@ -103,20 +96,6 @@ def add_options(parser: ArgumentParser, function: Callable[..., Any], skip: Cont
             help=text.replace("%", "%%").replace("`", ""),
             **form,
         )
-
-
-def as_typed(message: str, usage: str) -> str:
-    """A message that names this usage line's options as one types them, not as Python does."""
-
-    def flag(found: re.Match[str]) -> str:
-        name = f"--{found['name'].replace('_', '-')}"
-        if name not in re.findall(r"--[\w-]+", usage):
-            return found[0]
-        if found["column"]:
-            return f"{name} {shlex.quote(found['column'] + '=' + found['choice'].strip("'"))}"
-        return f"{name} {found['word']}" if found["word"] else name
-
-    return _KEYWORD.sub(flag, message)
 
 
 def _documented(function: Callable[..., Any]) -> dict[str, tuple[str, str]]:

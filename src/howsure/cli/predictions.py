@@ -29,7 +29,7 @@ class OfPredictions(Analysis):
         add_output_options(parser)
 
     def call(self, **options: Any) -> "howsure.Result":
-        from howsure.analyses.predictions import is_array_file
+        from howsure.data.predictions import is_array_file
 
         files = options.pop("files")
         free = [name for name in self.arrays if name not in options]

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from howsure.core.errors import InputError, counted, listing, plain
+from howsure.core.errors import Fix, InputError, counted, listing, plain
+from howsure.core.notes import Dropped
 from howsure.core.types import Bounds, Floats, Rng
 
 # Past this, a float no longer holds every whole number.
@@ -145,9 +146,11 @@ def present(
         if missing == "raise":
             raise InputError(
                 f"{name} has {counted(count, 'empty score')} ({where}). "
-                "Fill them in, or leave them out with missing='drop'."
+                "Fill them in, or leave them out with missing='drop'.",
+                Fix(missing="drop"),
             )
-        notes.append(f"Dropped {counted(count, 'empty score')} of {name} ({where}).")
+        note = f"Dropped {counted(count, 'empty score')} of {name} ({where})."
+        notes.append(Dropped.of(note, f"{count:,} of {len(values):,} scores of {name}"))
     return ~empty
 
 
@@ -172,5 +175,6 @@ def check_lengths(hint: str = "", /, **arrays: Collection[Any]) -> None:
 
 def check_unused(reason: str, /, **options: object) -> None:
     """Refuse options that would have no effect, so that none is silently ignored."""
-    if given := [f"{name}=" for name, value in options.items() if value is not None]:
-        raise InputError(f"{' and '.join(given)} cannot be used {reason}.")
+    if given := [name for name, value in options.items() if value is not None]:
+        names = " and ".join(f"{name}=" for name in given)
+        raise InputError(f"{names} cannot be used {reason}.")

@@ -1,12 +1,39 @@
 """The two errors that howsure raises."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
 
+class Fix:
+    """A change to a call that settles one refusal: options to set, and perhaps another function.
+
+    An option of None is left out. `where` and `ignore` add to what the call already has.
+    """
+
+    def __init__(self, function: str | None = None, /, **options: Any) -> None:
+        self.function, self.options = function, options
+
+
+@dataclass(frozen=True)
+class ValueOf:
+    """In a Fix, whatever the call gave for another option."""
+
+    option: str
+
+
+class Placeholder(int):
+    """A count that only the user knows. A suggested call is tried with this value, and shows N."""
+
+    def __repr__(self) -> str:
+        return "N"
+
+
 class InputError(ValueError):
-    """The input cannot be analysed. The message names the cause and the fix.
+    """The input cannot be analysed. The message names each cause, and how to settle it.
+
+    Where options can settle them all, its last line is a call that was tried on the same data.
 
     Examples
     --------
@@ -17,6 +44,10 @@ class InputError(ValueError):
     ...     print(error)
     correct=873 is more than n=800. Give the number correct first, then the number of items.
     """
+
+    def __init__(self, message: str, *fixes: Fix) -> None:
+        super().__init__(message)
+        self.fixes = fixes
 
 
 class InferenceError(RuntimeError):

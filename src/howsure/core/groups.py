@@ -1,9 +1,11 @@
 """Labels to integer codes, and scores to cluster summaries."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any, Self
+from unicodedata import normalize
 
 import numpy as np
 
@@ -41,21 +43,29 @@ class Factor:
             codes = np.fromiter((index.setdefault(v, len(index)) for v in values), dtype=np.intp)
         except TypeError:
             raise InputError(f"{name} must be a flat list of labels, one for each score.") from None
-        for label, code in index.items():
-            if is_blank(label):
-                raise InputError(
-                    f"{name} is empty at position {np.argmax(codes == code)}. "
-                    "Every score needs a label."
-                )
-        return cls(name, codes, tuple(map(plain, index)))
+        factor = cls.tidied(name, codes, index)
+        if None in factor.levels:
+            position = np.argmax(factor.codes == factor.levels.index(None))
+            raise InputError(f"{name} is empty at position {position}. Every score needs a label.")
+        return factor
+
+    @classmethod
+    def tidied(cls, name: str, codes: Integers, levels: Iterable[Any]) -> Self:
+        """Merge the levels that look the same. A blank becomes the level None."""
+        index: dict[Label, int] = {}
+        places = [index.setdefault(tidy_label(level), len(index)) for level in levels]
+        merged = codes if len(index) == len(places) else np.array(places)[codes]
+        return cls(name, merged, tuple(index))
 
     def __len__(self) -> int:
         return len(self.codes)
 
     def take(self, rows: np.ndarray) -> Self:
         """Keep some rows, and only the levels that they use."""
-        used, codes = np.unique(self.codes[rows], return_inverse=True)
-        return type(self)(self.name, codes, tuple(self.levels[i] for i in used))
+        kept = self.codes[rows]
+        used = np.bincount(kept, minlength=len(self.levels)) > 0
+        levels = tuple(compress(self.levels, used.tolist()))
+        return type(self)(self.name, (np.cumsum(used) - 1)[kept], levels)
 
     def counts(self) -> Integers:
         """The number of rows at each level."""
@@ -101,12 +111,65 @@ def is_blank(label: object) -> bool:
     return label is None or str(label) in ("nan", "<NA>", "NaT")
 
 
+def tidy_label(label: Any) -> Label:
+    """A label without the differences that cannot be seen, such as outer spaces."""
+    if type(label) is int:
+        return label
+    if isinstance(label, str):
+        text = label if label.isascii() else normalize("NFC", label).replace("\xa0", " ")
+        return str(text.strip()) or None
+    return None if is_blank(label) else plain(label)
+
+
+def label_text(label: Label) -> str:
+    """A label on one line, with control characters spelled out."""
+    if isinstance(label, tuple):
+        return " / ".join(map(label_text, label))
+    text = "(blank)" if label is None else str(label)
+    return text if text.isprintable() else repr(text)[1:-1]
+
+
+def own_parts(names: Sequence[list[str]]) -> list[list[str]]:
+    """Names that are split into parts, without the parts that all of them begin or end with."""
+    for end in (0, -1):
+        while all(names) and len({parts[end] for parts in names}) == 1:
+            names = [parts[1:] if end == 0 else parts[:-1] for parts in names]
+    return list(names)
+
+
 def crossed(*codes: Integers) -> Integers:
     """Number the combinations of several sets of codes that occur."""
     combined = np.zeros_like(codes[0])
     for column in codes:
-        combined = np.unique(combined * (column.max() + 1) + column, return_inverse=True)[1]
+        combined = combined * (column.max() + 1) + column
+        if combined.max() < 4 * len(combined):
+            # A table of the combinations that occur needs no sorting.
+            combined = (np.cumsum(np.bincount(combined) > 0) - 1)[combined]
+        else:
+            combined = np.unique(combined, return_inverse=True)[1]
     return combined
+
+
+def first_rows(codes: Integers) -> Integers:
+    """The first row of each level. Codes must run from 0 without gaps."""
+    first = np.empty(codes.max() + 1, np.intp)
+    first[codes[::-1]] = np.arange(len(codes))[::-1]
+    return first
+
+
+def split_rows(groups: Integers, values: np.ndarray) -> Integers:
+    """The rows whose value is not that of their group's first row."""
+    return np.flatnonzero(values[first_rows(groups)][groups] != values)
+
+
+def varies_within(groups: Integers, values: np.ndarray) -> bool:
+    """Whether any group has more than one value."""
+    return bool(split_rows(groups, values).size)
+
+
+def repeats(codes: Integers) -> bool:
+    """Whether any level has more than one row."""
+    return bool(codes.max() + 1 < len(codes))
 
 
 @dataclass(frozen=True)
@@ -119,7 +182,12 @@ class Clusters:
 
     @classmethod
     def of(
-        cls, values: Floats, cluster: Factor, weight: str = "item", attempts: Floats | None = None
+        cls,
+        values: Floats,
+        cluster: Factor,
+        weight: str = "item",
+        attempts: Floats | None = None,
+        item_weights: Floats | None = None,
     ) -> Self:
         """Summarise per-item scores, each of which may be the mean of several `attempts`.
 
@@ -131,9 +199,11 @@ class Clusters:
                 f"{cluster.name} puts every score in one cluster, which cannot show how much "
                 "clusters vary. An interval needs at least 2."
             )
-        means = cluster.means(values)
+        totals = np.bincount(cluster.codes, item_weights)
+        weighted = values if item_weights is None else values * item_weights
+        means = np.bincount(cluster.codes, weighted) / totals
         sizes = np.bincount(cluster.codes, attempts).astype(float)
-        weights = cluster.counts() if weight == "item" else np.ones(len(means))
+        weights = totals if weight == "item" else np.ones(len(means))
         order = np.lexsort((means.round(12), sizes, weights))
         return cls(means[order], sizes[order], weights[order] / weights.sum())
 

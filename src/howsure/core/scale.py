@@ -2,12 +2,13 @@
 
 import math
 import re
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
 from howsure.core.checks import LARGEST_SCORE, check_bounds, check_choice, check_positive
-from howsure.core.errors import InputError
+from howsure.core.errors import Fix, InputError
 from howsure.core.types import POSITIVE, UNBOUNDED, UNIT, Better, Bounds, Floats
 
 _COST = re.compile(
@@ -22,10 +23,42 @@ _SHARE = re.compile(
 )
 
 
-class DirectedName(str):
-    """The name of a metric whose log says which way is better."""
+@dataclass(frozen=True)
+class Scale:
+    """What is known of a score besides its values. It goes from the data to the Result.
 
-    better: Better
+    Attributes
+    ----------
+    names : tuple of str
+        Its columns, and then any metrics that a log names.
+    percent : bool
+        Whether it was written with a percent sign, or declared with `percent=True`.
+    bounds : (float, float)
+    better : {"higher", "lower"}, optional
+        Where the data states it.
+    """
+
+    names: tuple[str, ...] = ()
+    percent: bool = False
+    bounds: Bounds = UNBOUNDED
+    better: Better | None = None
+
+    @property
+    def name(self) -> str | None:
+        """The name that says most."""
+        return self.names[-1] if self.names else None
+
+    def with_range(self, values: Floats, bounds: Any = None, percent: bool | None = None) -> Self:
+        """Settle the range, from the options or else from the unit, the name and the values."""
+        if self.percent and percent is False:
+            raise InputError(
+                "The scores have a percent sign, so percent=False cannot hold.", Fix(percent=None)
+            )
+        if self.percent and bounds is None and percent is None:
+            within = values.min() >= 0 and values.max() <= 100
+            return replace(self, bounds=(0.0, 100.0) if within else UNBOUNDED)
+        limits = resolve_bounds(values, self.name, bounds, percent)
+        return replace(self, bounds=limits, percent=self.percent or bool(percent))
 
 
 def _words(name: object) -> list[str]:
@@ -43,21 +76,21 @@ def is_share(name: object) -> bool:
     return not is_cost(name) and any(_SHARE.fullmatch(word) for word in _words(name))
 
 
-def resolve_better(better: Better | None, *names: object) -> Better:
-    """Settle `better=`: as a log says, or else "higher", unless a name suggests otherwise."""
+def resolve_better(better: Better | None, *scales: Scale) -> Better:
+    """Settle `better=`: as the data states, or else "higher", unless a name suggests otherwise."""
     if better is not None:
         return check_choice("better", better, ("higher", "lower"))
-    stated = {name.better for name in names if isinstance(name, DirectedName)}
+    stated = {scale.better for scale in scales if scale.better}
     if len(stated) > 1:
-        raise InputError("The logs disagree on which way is better. Pick metrics that agree.")
+        raise InputError("The scores disagree on which way is better. Say it with better=.")
     if stated:
         return stated.pop()
-    for name in names:
-        if name is not None and is_cost(name):
-            raise InputError(
-                f"{name!r} is named like a loss or an error, so say which way is better: "
-                "better='lower' or better='higher'."
-            )
+    if costs := [name for scale in scales for name in scale.names if is_cost(name)]:
+        raise InputError(
+            f"{costs[0]!r} is named like a loss or an error, so say which way is better: "
+            "better='lower' or better='higher'.",
+            Fix(better="lower"),
+        )
     return "higher"
 
 

@@ -16,6 +16,9 @@ type Missing = Literal["raise", "drop"]
 type Weight = Literal["item", "cluster"]
 type Engine = Literal["auto", "exact", "importance", "nuts"]
 
+# A vote's outcome, for the model that was shown first.
+WIN, LOSS, TIE = range(3)
+
 UNBOUNDED: Bounds = (-np.inf, np.inf)
 UNIT: Bounds = (0.0, 1.0)
 POSITIVE: Bounds = (0.0, np.inf)

@@ -1,5 +1,6 @@
-"""Finding a column by name, and reading it as numbers or as labels."""
+"""Finding a column by name, and reading it as labels."""
 
+import re
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from typing import Any
@@ -7,9 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from howsure.core.errors import InputError, listing, plain
-from howsure.core.groups import Factor, crossed, is_blank
+from howsure.core.errors import Fix, InputError, listing
+from howsure.core.groups import Factor, crossed, first_rows, tidy_label
 from howsure.data.numbers import parse_numbers
+
+# What trackers put before a name: "params.seed", "train/epoch", "params_lr", "_step".
+_PREFIX = re.compile(r"(.+[./:]|(params?|hparams|config|user_attrs|tags?)_|_)(?=.)")
+# The prefixes under which they list what a run was set up with.
+_SETTING = re.compile(r"(params?|hparams)[._/].+|config[./].+", re.IGNORECASE)
 
 
 def names_of(columns: Any) -> list[Any]:
@@ -19,6 +25,22 @@ def names_of(columns: Any) -> list[Any]:
     return list(columns) if isinstance(columns, list | tuple | pd.Index) else [columns]
 
 
+def plain_name(column: Any) -> str:
+    """A column's name in lower case, with underscores between its words."""
+    return re.sub(r"[\s-]+", "_", str(column).strip().lower())
+
+
+def unprefixed(column: Any) -> str:
+    """`plain_name` without a tracker's prefix."""
+    name = plain_name(column)
+    return name[prefix.end() :] if (prefix := _PREFIX.match(name)) else name
+
+
+def is_setting(column: Any) -> bool:
+    """Whether a tracker lists this column among a run's settings."""
+    return bool(_SETTING.fullmatch(str(column)))
+
+
 def matching_columns(frame: pd.DataFrame, name: Any) -> list[Any]:
     """The columns with this name, or failing that, with this name in another letter case."""
     exact = [column for column in frame.columns if column == name]
@@ -26,48 +48,56 @@ def matching_columns(frame: pd.DataFrame, name: Any) -> list[Any]:
     return exact or [column for column in frame.columns if str(column).strip().casefold() == wanted]
 
 
+def possible_columns(frame: pd.DataFrame, name: Any) -> list[Any]:
+    """`matching_columns`, or failing that, those with this name behind a prefix."""
+    wanted = plain_name(name)
+    return matching_columns(frame, name) or [c for c in frame.columns if unprefixed(c) == wanted]
+
+
 def find_column(frame: pd.DataFrame, option: str, name: Any) -> Any:
     """The column that `option=name` means."""
     if np.ndim(name):
         raise InputError(f"{option}= must name a column. Add these values to the table as one.")
-    found = matching_columns(frame, name)
-    if len(found) > 1:
-        raise InputError(f"{option}={name!r} matches {len(found)} columns. Rename all but one.")
-    if not found:
-        close = get_close_matches(str(name), map(str, frame.columns), 1)
-        guess = f" Did you mean {close[0]!r}?" if close else ""
+    found = possible_columns(frame, name)
+    if len(found) == 1:
+        return found[0]
+    if len(set(found)) > 1:
         raise InputError(
-            f"{option}={name!r} is not a column.{guess} "
-            f"The columns are {listing(frame.columns, 20)}."
+            f"{option}={name!r} matches {len(found)} columns, {listing(found)}. Name one in full.",
+            Fix(**{option: found[0]}),
         )
-    return found[0]
+    if found:
+        raise InputError(f"{option}={name!r} matches {len(found)} columns. Rename all but one.")
+    close = get_close_matches(str(name), map(str, frame.columns), 1)
+    guess = f" Did you mean {close[0]!r}?" if close else ""
+    # Only a slip of the finger is mended: "val_loss" is close to "train_loss" too.
+    slips = get_close_matches(str(name), close, cutoff=0.85)
+    raise InputError(
+        f"{option}={name!r} is not a column.{guess} The columns are {listing(frame.columns, 20)}.",
+        *[Fix(**{option: column}) for column in slips if option not in ("where", "ignore")],
+    )
+
+
+def factor_of(frame: pd.DataFrame, columns: Sequence[Any]) -> Factor:
+    """One column's labels, or tuples from several. A blank is the level None."""
+    parts = [_factor(frame[column]) for column in columns]
+    if len(parts) == 1:
+        return parts[0]
+    codes = crossed(*(part.codes for part in parts))
+    first = first_rows(codes)
+    labels = ([part.levels[code] for code in part.codes[first].tolist()] for part in parts)
+    return Factor(" / ".join(part.name for part in parts), codes, tuple(zip(*labels, strict=True)))
 
 
 def read_labels(frame: pd.DataFrame, option: str, columns: Sequence[Any]) -> Factor:
-    """One column's labels, or tuples from several, in which a blank is the level None."""
-    parts = []
-    for column in columns:
-        try:
-            codes, levels = pd.factorize(frame[column], use_na_sentinel=False)
-        except TypeError:
-            raise InputError(f"Column {column!r} holds lists or dicts, not labels.") from None
-        labels = [None if is_blank(level) else plain(level) for level in levels.tolist()]
-        merged = {label: code for code, label in enumerate(dict.fromkeys(labels))}
-        parts.append(Factor(str(column), np.array([merged[x] for x in labels])[codes], (*merged,)))
-    if len(parts) == 1:
-        (only,) = parts
-        if None in only.levels:
-            row = frame.index[only.codes == only.levels.index(None)][0]
-            raise InputError(
-                f"Column {only.name!r} is empty in row {row}. Every row needs its {option}."
-            )
-        return only
-    codes = crossed(*(part.codes for part in parts))
-    first = np.unique(codes, return_index=True)[1]
-    levels = zip(
-        *([part.levels[code] for code in part.codes[first]] for part in parts), strict=True
-    )
-    return Factor(" / ".join(part.name for part in parts), codes, tuple(levels))
+    """`factor_of`, where every row needs a label. A setting may be None, as `max_depth` is."""
+    factor = factor_of(frame, columns)
+    if None in factor.levels and not is_setting(columns[0]):
+        row = frame.index[factor.codes == factor.levels.index(None)][0]
+        raise InputError(
+            f"Column {factor.name!r} is empty in row {row}. Every row needs its {option}."
+        )
+    return factor
 
 
 def rows_where(frame: pd.DataFrame, where: Mapping[Any, Any] | None) -> pd.DataFrame:
@@ -75,17 +105,29 @@ def rows_where(frame: pd.DataFrame, where: Mapping[Any, Any] | None) -> pd.DataF
     if where is not None and not isinstance(where, Mapping):
         raise InputError(f"where={where!r} must be a dict, such as {{'split': 'test'}}.")
     for name, choice in (where or {}).items():
-        column = frame[find_column(frame, "where", name)]
-        keep = pd.Series(False, frame.index)
+        column = find_column(frame, "where", name)
+        factor = _factor(frame[column])
+        texts = np.array(list(map(str, factor.levels)), dtype=object)
+        chosen = np.zeros(len(texts), bool)
         for value in choice if isinstance(choice, list | tuple | set) else [choice]:
-            matches = column.astype(str) == str(value)
-            if isinstance(value, int | float) or pd.api.types.is_numeric_dtype(column):
-                matches |= parse_numbers(column) == parse_numbers(pd.Series([value])).iloc[0]
+            matches = texts == str(tidy_label(value))
+            if isinstance(value, int | float) or pd.api.types.is_numeric_dtype(frame[column]):
+                numbers = parse_numbers(pd.Series([value, *factor.levels], dtype=object)).to_numpy()
+                matches |= numbers[1:] == numbers[0]
             if not matches.any():
                 raise InputError(
-                    f"where: no row has {column.name} = {value!r}. "
-                    f"Its values are {listing(column.unique())}."
+                    f"where: no row has {column} = {value!r}. "
+                    f"Its values are {listing(factor.levels)}."
                 )
-            keep |= matches
-        frame = frame[keep]
+            chosen |= matches
+        frame = frame[chosen[factor.codes]]
     return frame
+
+
+def _factor(column: pd.Series) -> Factor:
+    try:
+        codes, levels = pd.factorize(column, use_na_sentinel=False)
+    except TypeError:
+        # A dict or a list, such as scikit-learn's parameters, goes by its text.
+        codes, levels = pd.factorize(column.map(str, na_action="ignore"), use_na_sentinel=False)
+    return Factor.tidied(str(column.name), codes, levels.tolist())

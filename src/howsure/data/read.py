@@ -8,21 +8,25 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from howsure.core.checks import check_choice
 from howsure.core.errors import InputError
+from howsure.core.refusals import refusing_once
 from howsure.core.scale import is_cost, is_share
-from howsure.data.formats.paths import open_paths
-from howsure.data.frames import frame_of_paths
-from howsure.data.numbers import parse_numbers, read_numbers
-from howsure.data.summary_rows import without_any_summary_rows
-from howsure.data.trackers import chosen_rows, is_log
+from howsure.data.choosing import chosen_rows
+from howsure.data.frames import load
+from howsure.data.numbers import Numbers, is_scores, read_scores
+from howsure.data.rows import Rows
+from howsure.data.status import Kept
 
 _LABEL = re.compile(
-    r"(.*[ _./])?(model|config|run|task|item|question|problem|name|id|version|hash|file|filter)",
+    r"(.*[ _./])?(model|config|run|task|item|question|problem|name|id|version|hash|file|filter"
+    r"|cluster|revision)",
     re.I,
 )
 _SCORE = re.compile(r"(.*[ _./])?(score|value|reward|return|mean|s[de]|std|prob\w*|conf)", re.I)
 
 
+@refusing_once
 def read(
     path: str | os.PathLike[str],
     *paths: str | os.PathLike[str],
@@ -70,37 +74,51 @@ def read(
     given = [*path, *paths] if isinstance(path, list | tuple) else [path, *paths]
     if not given:
         raise InputError("The list of paths is empty.")
-    notes: list[str] = []
-    wanted = list(where) if isinstance(where, Mapping) else []
-    frame = frame_of_paths(open_paths(given), wanted, sheet)
-    if not is_log(frame) and "file_column" not in frame.attrs:
-        frame = without_any_summary_rows(frame, notes)
-    frame = chosen_rows(frame, where, missing, notes).reset_index(drop=True)
-    for position in range(frame.shape[1]):
-        frame.isetitem(position, _typed(frame.iloc[:, position]).array)
-    for note in notes:
+    check_choice("missing", missing, ("keep", "raise", "drop"))
+    source = load(given, list(where) if isinstance(where, Mapping) else [], sheet)
+    rows = chosen_rows(Rows(source, source.frame), where, missing, None)
+    frame, percent = _with_numbers(rows)
+    for note in rows.notes:
         logging.getLogger("howsure").warning(note)
     # An analysis decides for itself about runs that were kept.
-    frame.attrs["notes"] = [note for note in notes if not note.startswith("Kept ")]
+    notes = [str(note) for note in rows.notes if not isinstance(note, Kept)]
+    frame.attrs = {**source.about, "notes": notes, **({"percent": percent} if percent else {})}
     return frame
 
 
-def _typed(column: pd.Series) -> pd.Series:
+def _with_numbers(rows: Rows) -> tuple[pd.DataFrame, dict[Any, list[float]]]:
+    """The frame with its numbers as such, and the values of the columns that had a percent sign."""
+    columns, percent = [], {}
+    for name, cells in rows.frame.reset_index(drop=True).items():
+        if (numbers := _numbers(cells)) is None:
+            columns.append(cells)
+            continue
+        values = pd.Series(numbers.values, name=name)
+        whole = cells.notna().all() and cells.str.fullmatch(r"-?\d{1,15}").all()
+        columns.append(values.astype(int) if whole else values)
+        if numbers.spreads is not None:
+            columns.append(pd.Series(numbers.spreads, name=f"{name}_sd"))
+        if numbers.percent:
+            percent[name] = values.dropna().unique().tolist()
+    return pd.concat(columns, axis="columns"), percent
+
+
+def _numbers(column: pd.Series) -> Numbers | None:
     """A column of text as numbers, where that cannot change a label."""
     name = str(column.name)
     if _LABEL.fullmatch(name) or pd.api.types.infer_dtype(column) != "string":
-        return column
+        return None
     text = column.dropna()
-    if parse_numbers(text.head(100)).isna().all():
-        return column
+    named_like_a_score = bool(_SCORE.fullmatch(name) or is_share(name) or is_cost(name))
+    if not is_scores(text):
+        return None
     try:
-        numbers = pd.Series(read_numbers(column), column.index)
+        numbers = read_scores(column)
     except InputError:
-        return column
-    if not (_SCORE.fullmatch(name) or is_share(name) or is_cost(name)):
-        # Under any other name, "007", "1.10" and "NA" could be labels.
-        plain = r"-?(0|[1-9]\d{0,14})([.,](0|\d*[1-9]))?([eE][-+]?\d+)?|[-\d.,]+ ?%"
-        if not text.str.fullmatch(plain).all() or text.nunique() != numbers.nunique():
-            return column
-    whole = len(text) == len(column) and text.str.fullmatch(r"-?\d{1,15}").all()
-    return numbers.astype(int) if whole else numbers
+        return None
+    if named_like_a_score or numbers.spreads is not None:
+        return numbers
+    # Under any other name, "007", "1.10", "yes" and "NA" could be labels.
+    plain = r"-?(0|[1-9]\d{0,14})([.,](0|\d*[1-9]))?([eE][-+]?\d+)?|[-\d.,]+ ?%"
+    distinct = pd.Series(numbers.values).nunique()
+    return numbers if text.str.fullmatch(plain).all() and text.nunique() == distinct else None

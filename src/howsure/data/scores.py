@@ -1,262 +1,191 @@
-"""A table of scores, with the labels that say what each one is."""
+"""Which columns hold the scores, and their values in one unit."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from howsure.core.checks import check_choice, present
-from howsure.core.errors import InputError, listing
-from howsure.core.groups import Factor, cluster_by_rule, crossed, is_cluster_rule
-from howsure.core.types import Floats, Integers
-from howsure.data import log_rows
-from howsure.data.columns import find_column, matching_columns, names_of, read_labels
-from howsure.data.formats.logs import metric_choice
-from howsure.data.frames import as_frame
-from howsure.data.numbers import read_numbers
-from howsure.data.summary_rows import without_summary_rows
-from howsure.data.trackers import chosen_rows, is_log
+from howsure.core.errors import Fix, InputError, listing
+from howsure.core.groups import repeats
+from howsure.core.scale import is_binary, is_cost, is_share
+from howsure.data.classes import right_or_wrong
+from howsure.data.columns import is_setting, matching_columns, plain_name
+from howsure.data.names import NAMES, columns_named, has_role_name
+from howsure.data.numbers import Numbers, is_scores, parse_numbers, read_scores
+from howsure.data.observations import Question
+from howsure.data.rows import Rows
+from howsure.data.summary_rows import is_summary_name
 
-# Rows that differ in a column with one of these names measure different things.
-_MEASURES = ("metric", "filter")
-_RUN_ROLES = ("seed", "fold")
-_LOG_ROLES = {"model": "model", "config": "model", "item": "item", "task": "task"}
+# The index that `to_csv()` writes, as howsure and as pandas read it back.
+_INDEX = re.compile(r"column 1|unnamed: 0|index", re.IGNORECASE)
+_SPREAD = re.compile(rf".+_({NAMES['sd'][0]}|{NAMES['se'][0]})|(std|sd|se)_.+")
+_AVERAGE = re.compile(r"av(era)?g|overall|total", re.IGNORECASE)
+_USUAL = ("value", "mean", "reward", "return")
+# Fewer columns than this could as well be different metrics.
+_FEWEST_TASKS = 8
+_HELD_OUT = re.compile(r"eval|val|test|dev", re.IGNORECASE)
 
 
-@dataclass(frozen=True, eq=False)
-class Scores:
-    """Scores in long form.
+def with_score(rows: Rows, wide: str | None, question: Question) -> tuple[Rows, str | None]:
+    """Find the score where no option names it. `wide` is the role of a wide table's columns."""
+    if rows.of("score"):
+        return rows, wide
+    declared = rows.source.about.get("roles", {}).get("score", "score")
+    if wide is None and len(named := matching_columns(rows.frame, declared)) == 1:
+        return rows.inferring("score", named), None
+    if len(rows.frame.columns) == 1:
+        return rows.inferring("score", list(rows.frame.columns)), None
+    free, may_be_wide = _score_candidates(rows, wide), "model" in question.uses
+    if wide is None and may_be_wide:
+        wide = _wide_role(rows, free, question.needs_models)
+    if wide is not None and free:
+        return _with_wide_scores(rows, free), wide
+    metrics = [column for column in free if is_share(column) or is_cost(column)]
+    usual = [column for column in free if plain_name(column) in _USUAL]
+    for found in (free, metrics, [] if metrics else usual, [] if free else rows.free):
+        if len(found) == 1:
+            return rows.inferring("score", found), None
+    if not free:
+        raise InputError(
+            f"No column holds scores. Name one with score=, from {listing(rows.frame.columns, 20)}."
+        )
+    likeliest = max(free, key=lambda c: (is_share(c), c in metrics, bool(_HELD_OUT.search(str(c)))))
+    advice = ", or give columns='model' if each is a model" * may_be_wide
+    shares = [c for c in free if parse_numbers(rows.frame[c]).dropna().between(0, 1).all()]
+    as_models = question.needs_models and not rows.of("model") and len(shares) > 1
+    raise InputError(
+        f"The columns {listing(free, 12)} could each be the score. Name one with score={advice}.",
+        *[Fix(score=shares)] * as_models,
+        Fix(score=likeliest if metrics else (usual or free[::-1])[0]),
+    )
 
-    Attributes
-    ----------
-    names : list
-        The score's column or columns, and any metric that was picked. These hint at `better=`.
-    values : array
-    labels : mapping of str to Factor
-        For each role that was given, such as "config" or "item".
-    frame : pandas.DataFrame
-        The row of the table that each score came from.
-    positions : array
-        Each score's place among the `rows` scores that there were before any were dropped.
+
+def with_graded_predictions(rows: Rows) -> Rows:
+    """Beside the true classes, a column of predicted ones is scored as right or wrong."""
+    truth = columns_named(rows.frame, "truth", rows.taken)
+    predictions = rows.of("score") or columns_named(rows.frame, "prediction", rows.taken)
+    named = columns_named(rows.frame, "prediction")
+    if len(truth) != 1 or len(predictions) != 1 or predictions[0] not in named:
+        return rows
+    others = [column for column in rows.free if column not in truth + predictions]
+    if not rows.of("score") and any(is_share(c) or plain_name(c) == "score" for c in others):
+        return rows
+    labels, said = rows.frame[truth[0]], rows.frame[predictions[0]]
+    if any((parse_numbers(side).dropna() % 1 != 0).any() for side in (labels, said)):
+        return rows
+    name = f"{predictions[0]} is correct"
+    graded = rows.frame.assign(**{name: right_or_wrong(labels.to_numpy(), said.to_numpy())})
+    columns = {**rows.columns, "score": [name], "truth": truth, "prediction": predictions}
+    return replace(rows.having(graded), columns=columns).noting(
+        f"A row scores 1 where {predictions[0]!r} equals {truth[0]!r}, and else 0. To take its "
+        f"values as they are, give ignore={truth[0]!r}."
+    )
+
+
+def read_values(rows: Rows) -> tuple[Numbers, list[str]]:
+    """The scores, column after column, and any note. Each column of each file has its own unit."""
+    frame, file = rows.frame, rows.source.file_column
+    pieces: dict[str, Numbers] = {}
+    places = []
+    for i, column in enumerate(rows.of("score")):
+        apart = file is not None and not pd.api.types.is_numeric_dtype(frame[column])
+        parts = frame.groupby(file, sort=False).indices if apart else {"": np.arange(len(frame))}
+        for label, positions in parts.items():
+            cells = frame[column].iloc[positions] if apart else frame[column]
+            numbers = read_scores(cells)
+            if had_sign := rows.source.about.get("percent", {}).get(column):
+                # `howsure.read` lists the values, so that rescaled ones lose the sign.
+                numbers = replace(numbers, percent=bool(cells.dropna().isin(had_sign).all()))
+            pieces[f"{column!r}{f' in {label}' if apart else ''}"] = numbers
+            places.append(i * len(frame) + np.asarray(positions))
+    found, notes = in_one_unit(pieces)
+    order = np.argsort(np.concatenate(places), kind="stable") if len(places) > 1 else slice(None)
+    values, spreads = np.concatenate([part.values for part in found])[order], None
+    if any(part.spreads is not None for part in found):
+        each = [part.values * np.nan if part.spreads is None else part.spreads for part in found]
+        spreads = np.concatenate(each)[order]
+    return Numbers(values, found[0].percent, spreads), notes
+
+
+def in_one_unit(parts: dict[str, Numbers]) -> tuple[list[Numbers], list[str]]:
+    """Sets of scores by name, all in percent if any has that sign; and any note."""
+    signed = [name for name, part in parts.items() if part.percent]
+    if len(signed) in (0, len(parts)):
+        return list(parts.values()), []
+    largest = {name: np.nanmax(np.abs(part.values), initial=0) for name, part in parts.items()}
+    fractions = [name for name in parts if name not in signed and largest[name] <= 1]
+    if fractions and max(largest[name] for name in signed) <= 1:
+        raise InputError(
+            f"The scores of {signed[0]} are percentages below 1%, so those of {fractions[0]} could "
+            "be fractions or percentages. Write all with a percent sign, or none."
+        )
+    found = []
+    for name, part in parts.items():
+        factor = 100 if name in fractions else 1
+        spreads = None if part.spreads is None else part.spreads * factor
+        found.append(Numbers((part.values * factor).round(12), True, spreads))
+    note = f"The scores are in percent, as those of {signed[0]} are."
+    if fractions:
+        note += f" Those of {' and '.join(fractions[:3])} are fractions, and are multiplied by 100."
+    return found, [note]
+
+
+def _score_candidates(rows: Rows, wide: str | None) -> list[Any]:
+    """The free columns of numbers that are not named like anything else."""
+    # Where the columns are said to be models or tasks, one may be called "agent".
+    allowed = columns_named(rows.frame, wide) if wide else []
+    index = () if rows.source.index is None else rows.source.index.names
+
+    def is_other(column: Any) -> bool:
+        spread = _SPREAD.fullmatch(plain_name(column))
+        return column not in allowed and bool(has_role_name(column) or is_setting(column) or spread)
+
+    return [c for c in rows.free if c not in index and not is_other(c) and is_scores(rows.frame[c])]
+
+
+def _not_models(rows: Rows, columns: Sequence[Any]) -> list[Any]:
+    """A saved index, and columns that summarise the others."""
+    index = [c for c in columns if _INDEX.fullmatch(str(c)) and not repeats(rows.cells(c))]
+    named = [column for column in columns if is_summary_name(column)]
+    others = [column for column in columns if column not in index + named]
+    if not named or not others:
+        return index
+    table = rows.frame[others].apply(parse_numbers)
+    statistics = table.agg(["mean", "median", "min", "max", "sum", "std"], axis="columns")
+
+    def summarises(column: Any) -> bool:
+        """A model may be called "max" or "sum". An average may have weights, and is not checked."""
+        errors = statistics.sub(parse_numbers(rows.frame[column]), axis="index").abs().max()
+        return bool(_AVERAGE.search(str(column)) or errors.min() <= 0.01 * table.abs().max().max())
+
+    return index + [column for column in named if summarises(column)]
+
+
+def _wide_role(rows: Rows, free: list[Any], needs_models: bool) -> str | None:
+    """Columns that all lie between 0 and 1, and are not named like metrics, are each a model.
+
+    Beside a column of models, many columns of right and wrong answers are each a task.
     """
-
-    names: list[Any]
-    values: Floats
-    labels: Mapping[str, Factor]
-    frame: pd.DataFrame
-    positions: Integers
-    rows: int
-
-    def refuse_repeats(self, roles: Sequence[str], advice: str) -> None:
-        """Require one score for each combination of these roles; name what tells repeats apart."""
-        factors = [self.labels[role] for role in roles if role in self.labels]
-        cells = crossed(*(factor.codes for factor in factors))
-        counts = np.bincount(cells)
-        if counts.max() == 1:
-            return
-        rows = np.flatnonzero(cells == cells[np.argmax(counts[cells] > 1)])
-        cell = ", ".join(f"{f.name} = {f.levels[f.codes[rows[0]]]!r}" for f in factors)
-        repeats = self.frame.iloc[rows].astype(str)
-        varying = [c for c, n in repeats.nunique().items() if n > 1 and c not in self.names]
-        clue = (
-            f"They differ in {listing(varying)}. {advice}" if varying else "Remove the extra rows."
-        )
-        raise InputError(
-            f"{len(rows):,} rows have {cell} (row {listing(repeats.index, 4)}), "
-            f"so they are not separate runs. {clue}"
-        )
+    extra = _not_models(rows, free)
+    columns = [column for column in free if column not in extra]
+    metrics = sum(is_share(column) or is_cost(column) for column in columns)
+    if len(columns) < 2:
+        return None
+    values = pd.concat([parse_numbers(rows.frame[column]) for column in columns]).dropna()
+    if rows.of("model"):
+        many = len(columns) >= _FEWEST_TASKS and 2 * metrics < len(columns)
+        return "task" if many and is_binary(values.to_numpy()) else None
+    return "model" if values.between(0, 1).all() and (needs_models or not metrics) else None
 
 
-def read_scores(
-    data: Any,
-    score: Any,
-    roles: Mapping[str, Any],
-    notes: list[str],
-    *,
-    wide: str | None = None,
-    implied: Sequence[str] = (),
-    constant: Sequence[str] = (),
-    where: Mapping[Any, Any] | None = None,
-    missing: str = "raise",
-    numbered: bool = False,
-) -> Scores:
-    """Read scores and their labels from a table.
-
-    An evaluation log fills the roles "model", "config", "item" and "task" itself. For an analysis
-    with roles but without items, its scores are each run's mean on each task.
-
-    Parameters
-    ----------
-    data : path, data frame or the like
-    score : column, list of columns, or None
-        May be None where only one column is left to choose. In a log it may name a metric.
-    roles : mapping
-        For each role, a column, a list of columns, an array with a label for each row, or None.
-    notes : list of str
-        Receives a sentence on anything that is dropped or assumed.
-    wide : str, optional
-        The role whose labels are the names of several score columns.
-    implied : sequence of str
-        Roles that a column of the same name fills, when they are not given.
-    constant : sequence of str
-        Columns that must hold one value where they exist and have no role, such as "model".
-    where, missing
-        The shared options.
-    numbered : bool
-        Whether data already comes from `as_frame`, and so has the row numbers for messages.
-    """
-    check_choice("missing", missing, ("raise", "drop"))
-    named = {role: names_of(given) for role, given in roles.items()}
-    picked = list(where) if isinstance(where, Mapping) else []
-    wanted = [name for names in (names_of(score), *named.values(), picked) for name in names]
-    frame = data if numbered else as_frame(data, [name for name in wanted if isinstance(name, str)])
-    arrays = {role: given for role, given in roles.items() if _is_array(given, frame)}
-    rule = roles.get("cluster")
-    if is_cluster_rule(rule) and not matching_columns(frame, rule):
-        del named["cluster"]
-    else:
-        rule = None
-    for role, labels in arrays.items():
-        if len(labels) != len(frame):
-            raise InputError(f"{role} has {len(labels):,} labels for {len(frame):,} rows.")
-        if isinstance(labels, pd.Series) and isinstance(data, pd.DataFrame | pd.Series):
-            labels = aligned(role, labels, data.index)
-        frame, named[role] = frame.assign(**{role: list(labels)}), [role]
-    columns = {role: [find_column(frame, role, n) for n in names] for role, names in named.items()}
-    used = [column for found in columns.values() for column in found]
-    if log := is_log(frame):
-        score, where = metric_choice(score, where, frame.columns)
-    scores = _score_columns(frame, score, used)
-    if log:
-        frame = chosen_rows(frame, where, missing, notes)
-        names = [*scores, *log_rows.one_measure_a_task(frame, used, list(where or ()))]
-        by_item = "item" in (*roles, *implied, *used) or "item_hash" in used
-        if roles and not by_item and scores == ["score"]:
-            frame = log_rows.run_means(frame, used, missing, notes)
-        frame = log_rows.of_one_kind(frame)
-        columns = _with_log_roles(frame, columns, implied, wide)
-        used = [column for found in columns.values() for column in found]
-        # A run has one model, and the items of several tasks can be pooled.
-        _one_value(frame, used, ["model"] * ("run" not in used) + ["task"] * (not by_item))
-    else:
-        for role in implied:
-            found = [c for c in matching_columns(frame, role) if c not in used + scores]
-            if len(found) == 1 and not columns.get(role) and role != wide:
-                columns[role] = found
-                notes.append(f"Column {found[0]!r} is taken as {role}=.")
-        runs = [column for role in _RUN_ROLES for column in columns.get(role, [])]
-        frame = frame[frame.notna().any(axis="columns") | (frame.shape[1] == 1)]
-        if frame.empty:
-            raise InputError("Every row of the data is empty.")
-        frame = chosen_rows(without_summary_rows(frame, scores, runs, notes), where, missing, notes)
-        names = [*scores, *_one_value(frame, used + scores, (*_MEASURES, *constant))]
-    values = np.concatenate([read_numbers(frame[column]) for column in scores])
-    labels = {role: read_labels(frame, role, found) for role, found in columns.items() if found}
-    if rule is not None:
-        labels["cluster"] = cluster_by_rule(rule, labels.get("item"))
-    # Item ids start again in each task.
-    tasks = columns.get("task") or matching_columns(frame, "task")
-    if "item" in labels and (tasks := [c for c in tasks if c not in columns["item"] + scores]):
-        paired = read_labels(frame, "item", tasks + columns["item"])
-        if log or len(paired.levels) > len(labels["item"].levels):
-            labels["item"] = paired
-        if log and rule is not None:
-            task = read_labels(frame, "task", tasks)
-            pairs = zip(task.codes.tolist(), labels["cluster"].codes.tolist(), strict=True)
-            labels["cluster"] = Factor.of("cluster", pairs)
-    if "item" in labels:
-        source = "run" if log else frame.attrs.get("file_column")
-        if source in frame.columns:
-            log_rows.refuse_runs_as_attempts(frame, labels, source)
-        if log and "item_hash" in frame.columns:
-            if "item" in columns["item"]:
-                log_rows.refuse_changed_items(frame, labels["item"])
-            else:
-                frame = frame.drop(columns="item_hash")
-    if len(scores) > 1:
-        labels = _lengthened(labels, scores, wide, len(frame))
-        frame = frame.drop(columns=scores).iloc[np.tile(np.arange(len(frame)), len(scores))]
-
-    rows = log_rows.row_names(frame, values) if log else frame.index
-    keep = present(f"column {listing(scores, 3)}", values, missing, notes, rows=rows)
-    if not keep.all():
-        for role, factor in list(labels.items()):
-            labels[role] = factor.take(keep)
-            lost = set(factor.levels) - set(labels[role].levels)
-            if lost and role in ("config", "model"):
-                notes.append(f"No score is left for {listing(sorted(lost, key=str))}.")
-        values, frame = values[keep], frame[keep]
-    return Scores(names, values, labels, frame, np.flatnonzero(keep), len(keep))
-
-
-def aligned(name: str, labels: pd.Series, index: pd.Index) -> pd.Series:
-    """A Series of labels in the order of the scores' index."""
-    if labels.index.equals(index):
-        return labels
-    if not labels.index.is_unique or not index.isin(labels.index).all():
-        raise InputError(
-            f"{name} has another index than the scores. To match by position, pass its to_numpy()."
-        )
-    return labels.loc[index]
-
-
-def _is_array(given: Any, frame: pd.DataFrame) -> bool:
-    """Whether a role is given as a label for each row, and not as columns."""
-    if isinstance(given, list | tuple | pd.Index):
-        return len(given) == len(frame) > 3 and not matching_columns(frame, given[0])
-    return len(getattr(given, "shape", ())) == 1
-
-
-def _score_columns(frame: pd.DataFrame, score: Any, used: Sequence[Any]) -> list[Any]:
-    if names := names_of(score):
-        columns = [find_column(frame, "score", name) for name in names]
-        if twice := [c for i, c in enumerate(columns) if c in used or c in columns[:i]]:
-            raise InputError(f"Column {twice[0]!r} is given twice. Give each column one role.")
-        return columns
-    others = [column for column in frame.columns if column not in used]
-    if len(others) != 1 and len(others := matching_columns(frame, "score")) != 1:
-        raise InputError(f"Name the score's column with score=, from {listing(frame.columns, 20)}.")
-    return others
-
-
-def _with_log_roles(
-    frame: pd.DataFrame, columns: Mapping[str, list[Any]], implied: Sequence[str], wide: str | None
-) -> dict[str, list[Any]]:
-    """A log's own columns fill the roles that the analysis has and the user left open."""
-    filled = dict(columns)
-    for role, column in _LOG_ROLES.items():
-        free = column in frame.columns and all(column not in found for found in filled.values())
-        if free and role in (*columns, *implied) and not columns.get(role) and role != wide:
-            filled[role] = [column]
-    for role, found in filled.items():
-        if absent := [column for column in found if column not in frame.columns]:
-            raise InputError(f"{role}={absent[0]!r} is empty in the chosen rows of this log.")
-    return filled
-
-
-def _one_value(frame: pd.DataFrame, used: Sequence[Any], constant: Sequence[str]) -> list[Any]:
-    """Refuse rows that differ in these columns, and return the metric's name where one has it."""
-    names = []
-    for measure in constant:
-        for column in set(matching_columns(frame, measure)) - set(used):
-            kinds = frame[column].dropna().unique()
-            if len(kinds) > 1 and all(isinstance(kind, str) for kind in kinds):
-                raise log_rows.several_values(column, list(kinds))
-            names += list(kinds) if measure == "metric" else []
-    return names
-
-
-def _lengthened(
-    labels: Mapping[str, Factor], scores: Sequence[Any], wide: str | None, rows: int
-) -> dict[str, Factor]:
-    """The labels of a wide table's scores, taken column after column."""
-    if wide is None:
-        raise InputError(
-            f"score= names {len(scores)} columns. Give one, or say what they are with columns=."
-        )
-    if wide in labels:
-        raise InputError(f"The score columns are already the {wide}s, so leave out {wide}=.")
-    stacked = {role: f.take(np.tile(np.arange(rows), len(scores))) for role, f in labels.items()}
-    return stacked | {wide: Factor(wide, np.repeat(np.arange(len(scores)), rows), tuple(scores))}
+def _with_wide_scores(rows: Rows, free: list[Any]) -> Rows:
+    extra = _not_models(rows, free)
+    if not extra or len(extra) == len(free):
+        return rows.inferring("score", free)
+    return rows.inferring("score", [column for column in free if column not in extra]).noting(
+        f"Left out the column {listing(extra)}, as an index or a summary of the others. To keep "
+        "one, list the columns in score=."
+    )

@@ -10,7 +10,7 @@ import pandas as pd
 from howsure.core.errors import InputError, counted, listing
 from howsure.core.scale import is_cost, is_share, resolve_resolution
 from howsure.data.decimal_marks import PLUS_MINUS
-from howsure.data.numbers import has_spread, parse_numbers
+from howsure.data.numbers import has_spread, is_scores, parse_numbers
 
 _STATISTIC = (
     r"(mean|average|avg|median|min(imum)?|max(imum)?|total|sum|count|overall|all|s[de]m?"
@@ -101,7 +101,8 @@ def _trailing(frame: pd.DataFrame, scores: Sequence[Any]) -> pd.Series:
         labels = tail.iloc[:, position].astype(str)
         words = words.mask((labels == "accuracy") & (labels.shift(-1) == "macro avg"), "accuracy")
         # A last row with no label, under rows that all have their own, can be an average too.
-        words = words.mask(tail.iloc[:, position].isna(), "no label")
+        if _RUN_NAMES.fullmatch(str(name)) or not is_scores(column):
+            words = words.mask(tail.iloc[:, position].isna(), "no label")
         block = words[words.notna()[::-1].cummin()[::-1]]
         above = column.iloc[: len(frame) - len(block)]
         if block.empty or len(above) < 2 or above.isna().any():

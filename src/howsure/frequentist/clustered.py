@@ -13,6 +13,7 @@ from howsure.core.groups import Clusters, Factor
 from howsure.core.interval import Interval
 from howsure.core.scale import is_binary, resolve_resolution
 from howsure.core.types import Floats, Weight
+from howsure.data.alignment import index_of, on_index
 from howsure.frequentist.estimate import Estimate, rounding_error
 from howsure.frequentist.proportions import wilson_for_size
 
@@ -101,6 +102,7 @@ def cluster_robust_proportion(
     values = complete("outcomes", outcomes)
     if not is_binary(values):
         raise InputError("outcomes must be 0 or 1. For graded scores use cluster_robust.")
+    cluster = on_index("cluster", cluster, index_of(outcomes), "outcomes")
     return clustered_wilson(_clusters(values, cluster, weight), check_level(level))
 
 
@@ -141,5 +143,5 @@ def _clusters(values: np.ndarray, cluster: Iterable[Any], weight: Weight) -> Clu
 
 def _estimate(values: ArrayLike, cluster: Iterable[Any], weight: Weight) -> Estimate:
     array = complete("values", values)
-    clusters = _clusters(array, cluster, weight)
+    clusters = _clusters(array, on_index("cluster", cluster, index_of(values), "values"), weight)
     return jackknife(clusters, rounding_error(array, resolve_resolution(array)))

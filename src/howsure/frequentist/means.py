@@ -19,6 +19,7 @@ from howsure.core.errors import InputError
 from howsure.core.interval import Interval
 from howsure.core.scale import resolve_resolution
 from howsure.core.types import Floats
+from howsure.data.alignment import index_of, on_index
 from howsure.frequentist.estimate import Estimate
 
 
@@ -126,6 +127,7 @@ def paired_t(a: ArrayLike, b: ArrayLike, *, level: float = 0.95) -> Interval:
     >>> round(interval.estimate, 3), round(interval.p_value, 3)
     (0.03, 0.046)
     """
+    b = on_index("b", b, index_of(a), "a")
     first, second = complete("a", a, fewest=2), complete("b", b, fewest=2)
     check_lengths("For scores on different items use welch_t.", a=first, b=second)
     return _mean_of(first - second, first, second).interval(level, "paired-t", test=True)

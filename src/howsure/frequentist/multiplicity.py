@@ -8,6 +8,7 @@ from howsure.core.checks import check_choice, check_lengths, check_level, comple
 from howsure.core.errors import InputError
 from howsure.core.interval import Interval
 from howsure.core.types import Floats
+from howsure.data.alignment import index_of, on_index
 from howsure.frequentist.estimate import two_sided_p
 
 ADJUSTMENTS = ("holm", "bonferroni", "bh")
@@ -126,6 +127,8 @@ def level_of_each(adjusted_p_values: Floats, method: str, level: float) -> float
 def _adjusted_intervals(
     estimates: ArrayLike, se: ArrayLike, df: ArrayLike | None, method: str, level: float, name: str
 ) -> list[Interval]:
+    index = index_of(estimates)
+    se, df = on_index("se", se, index, "estimates"), on_index("df", df, index, "estimates")
     values, errors = complete("estimates", estimates), complete("se", se)
     freedom = np.full(len(values), np.inf)
     if df is not None:

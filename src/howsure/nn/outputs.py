@@ -9,7 +9,9 @@ import torch
 from torch import Tensor
 
 from howsure.analyses.ensemble import class_dataset, class_summary, ensemble
-from howsure.analyses.predictions import (
+from howsure.core.checks import check_choice, check_unused
+from howsure.core.errors import InputError
+from howsure.data.predictions import (
     ROW_SLACK,
     as_finite,
     as_probabilities,
@@ -17,8 +19,6 @@ from howsure.analyses.predictions import (
     item_dims,
     refuse,
 )
-from howsure.core.checks import check_choice, check_unused
-from howsure.core.errors import InputError
 from howsure.nn.heads import Gaussian
 
 if TYPE_CHECKING:

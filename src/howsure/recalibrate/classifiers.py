@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from howsure.analyses.calibration.inputs import Classified, Outputs, read_classified
 from howsure.analyses.ensemble import BLOCK
-from howsure.analyses.predictions import check_row_sums, refuse
 from howsure.core.blocks import blocks
 from howsure.core.errors import InputError
 from howsure.core.types import Floats
+from howsure.data.classified import Classified, Outputs, read_classified
+from howsure.data.predictions import check_row_sums, refuse
 
 # A best temperature past this means that the predictions say nothing.
 _HOTTEST = 1e6

@@ -1,4 +1,4 @@
-"""Working out what kind of experiment some files hold, and so which analysis fits."""
+"""Working out what kind of experiment some rows hold, and so which analysis fits."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -7,209 +7,295 @@ from typing import Any
 import pandas as pd
 
 from howsure.core.checks import check_unused
-from howsure.core.errors import InputError, counted, listing
-from howsure.data.columns import matching_columns, rows_where
-from howsure.data.formats.logs import metric_choice
-from howsure.data.numbers import parse_numbers
-from howsure.data.trackers import is_log
-from howsure.reporting.roles import find_roles
+from howsure.core.errors import Fix, InputError, Placeholder, counted, listing
+from howsure.core.groups import label_text, repeats, varies_within
+from howsure.data.choosing import named_rows
+from howsure.data.columns import matching_columns, plain_name, rows_where
+from howsure.data.frames import Source
+from howsure.data.measures import main_filters, main_metrics
+from howsure.data.names import names_items
+from howsure.data.numbers import parse_numbers, read_scores
+from howsure.data.observations import Question, one_or_all
+from howsure.data.observe import scored_rows
+from howsure.data.roles import LABELS
+from howsure.data.rows import Rows
+from howsure.data.summaries import summary_columns
 from howsure.results.display import name_list
-from howsure.results.quantity import label_text
+
+_ANY_DESIGN = Question("any", (*LABELS, "truth"))
+# A column with more labels than this is a measurement or an id, and not a condition.
+_MOST_CONDITIONS = 20
 
 
 @dataclass(frozen=True)
 class Experiment:
-    """An analysis with its options, and sentences on what led to it.
+    """An analysis with its arguments, and sentences on what led to it. `subject` is what is scored.
 
-    Attributes
-    ----------
-    subject : str
-        What is scored.
-    sides : list of DataFrame
-        For `compare`, each model's rows.
+    The analysis finds the same roles as the report did, so `options` has only what it needs.
     """
 
     analysis: str
+    arguments: tuple[Any, ...]
     options: Mapping[str, Any]
     subject: str
     found: list[str]
-    sides: list[pd.DataFrame] = field(default_factory=list)
+    notes: tuple[str, ...] = field(default_factory=tuple)
 
 
-def infer_design(
-    frame: pd.DataFrame, given: Mapping[str, Any], where: Any, wide: bool
-) -> Experiment:
-    """`given` has the roles that the user named, and `wide` says that columns are models.
+def design_of(source: Source, given: Mapping[str, Any], shared: Mapping[str, Any]) -> Experiment:
+    """`given` has the options that say what the columns are, and `shared` those that pick rows.
 
     Two possible readings are an error.
     """
-    if is_log(frame):
-        return _of_log(frame, given, where)
-    design = _of_table(rows_where(frame, where), given, wide)
-    idle = {key: given[key] for key in ("n", "se") if design.options.get(key) is None}
-    check_unused(f"with this design, which calls for {design.analysis}", **idle)
-    return design
+    score, where, found = given["score"], shared["where"], list[str]()
+    if source.is_log:
+        score, where, found = _main_measure(source, score, where)
+    roles = {role: given[role] for role in LABELS if role in given}
+    figures = {name: given[name] for name in ("n", "sd", "se")}
+    rows = named_rows(source, score, roles, summary_columns(**figures), where, shared["ignore"])
+    rows, wide = scored_rows(rows, _ANY_DESIGN, score, given["columns"], where, shared["missing"])
+    layout = _Layout(rows, wide)
+    found += layout.description()
+    options = {name: value for name, value in (roles | figures).items() if value is not None}
+    options |= {"score": score, "where": where}
+    if options.pop("attempt", None) is not None:
+        # Any repeats of an item are averaged, so the column need only be kept from other roles.
+        options["ignore"] = [*rows.ignored - {wide}, *rows.of("attempt")]
 
-
-def _of_table(rows: pd.DataFrame, given: Mapping[str, Any], wide: bool) -> Experiment:
-    if matching_columns(rows, "winner") and given["score"] is None:
-        check_unused("with votes", **given)
-        return Experiment(
-            "arena", {}, "rating", [f"{counted(len(rows), 'vote')} between pairs of models."]
+    if layout.has_runs(stated=given["seed"] is not None):
+        analysis = "suite" if layout.count("task") > 1 else "seeds"
+        if not rows.of("model") and wide is None and (group := _only_grouping(rows)) is not None:
+            found.append(
+                f"{counted(rows.count(group), 'model').capitalize()}, by column {group!r}."
+            )
+            options["model"] = group
+    elif layout.has_summaries(figures):
+        analysis = (
+            "leaderboard" if layout.count("model") > 1 or options.keys() & figures else "accuracy"
         )
-    size = {key: given[key] for key in ("n", "se") if isinstance(given[key], int | float)}
-    roles = find_roles(
-        rows, {role: names for role, names in given.items() if role not in size}, wide
-    )
-    if "fold" in roles or "item" not in roles:
-        # In a table of runs, an epoch is a step of training and not an attempt.
-        roles.pop("attempt", None)
-    counts = {role: len(rows[columns].drop_duplicates()) for role, columns in roles.items()}
-    wide = len(roles["score"]) > 1
-    models = len(roles["score"]) if wide else counts.get("model", 1)
-    several = {role for role in ("task", "seed", "fold") if counts.get(role, 1) > 1}
-    subject = "score" if wide else label_text(roles["score"][0])
-    found = [
-        f"The {'models are the columns' if wide else 'score is column'} {listing(roles['score'])}."
-    ]
-    found += [
-        f"{counted(counts[role], role).capitalize()}, by column {listing(columns)}."
-        for role, columns in roles.items()
-        if role not in ("score", "n", "se")
-    ]
-
-    def options(*names: str) -> dict[str, Any]:
-        picked = {n: roles[n] if len(roles[n]) > 1 else roles[n][0] for n in names if n in roles}
-        return picked | ({"columns": "model"} if wide else {})
-
-    scores = pd.concat([parse_numbers(rows[column]) for column in roles["score"]]).dropna()
-    binary = bool(scores.isin([0, 1]).all())
-    if "item" in roles and (
-        given["item"] is not None or "seed" not in several or rows.duplicated(roles["item"]).any()
-    ):
-        _require_attempts(rows, roles, found)
-        if models <= 2 and "task" in several:
-            # These analyses take no task, so it joins the id wherever tasks reuse ids.
-            keys = roles["task"] + roles["item"]
-            if len(rows[keys].drop_duplicates()) > counts["item"]:
-                roles["item"] = keys
-        if models == 1:
-            return Experiment(
-                "accuracy" if binary else "mean", options("score", "item"), subject, found
-            )
-        if models > 2:
-            tasks = ["task"] * ("task" in several)
-            return Experiment(
-                "leaderboard", options("score", "model", "item", *tasks), subject, found
-            )
-        if wide:
-            return Experiment(
-                "compare", {"score": roles["score"], "item": roles["item"]}, subject, found
-            )
-        return _two_models(rows, roles["model"], options("score", "item"), subject, found)
-    if several & {"seed", "fold"}:
-        if "task" in several:
-            return Experiment(
-                "suite", options("score", "model", "task", "seed", "fold"), subject, found
-            )
-        folds = ["fold"] * ("fold" in several)
-        chosen = options("score", "seed", *folds) | {
-            "config": roles.get("model"),
-            "n": size.get("n"),
-        }
-        return Experiment("seeds", chosen, subject, found)
-    named = {key: given[key] for key in ("se", "n") if given[key] is not None}
-    if sizes := named or {key: roles[key][0] for key in ("se", "n") if key in roles}:
-        key = next(iter(sizes))
-        found.append(f"Each score is a summary, with {key}={sizes[key]!r}.")
-        chosen = options("score", "model", *["task"] * ("task" in several)) | {key: sizes[key]}
-        return Experiment("leaderboard", chosen, subject, found)
-    if binary and (wide or models == 1):
-        found.append("Each row is an item that is right or wrong.")
-        analysis = {1: "accuracy", 2: "compare"}.get(models, "leaderboard")
-        return Experiment(analysis, {"score": roles["score"]}, subject, found)
-    if not wide and len(rows) == models * counts.get("task", 1):
-        raise InputError(
-            "One score for each model shows no spread. Give the test set's size as n=, or se=."
-        )
-    raise InputError(
-        "The rows could be test items or separate runs. Name the column of item ids with item=, "
-        f"or of runs with seed=. The columns are {listing(rows.columns, 20)}."
-    )
+        if analysis == "accuracy" and not layout.has_counts():
+            analysis = "mean"
+    else:
+        analysis = _of_items(layout, found)
+    if wide is not None and "score" in rows.inferred and wide != "fold":
+        options["score"] = rows.of("score")
+    if wide is not None and analysis != "compare":
+        options["columns"] = wide
+    if analysis == "seeds" and "model" in options:
+        options["config"] = options.pop("model")
+    elif analysis in ("accuracy", "mean", "compare"):
+        options = _without_task(options, rows, one_model=analysis != "compare")
+    return Experiment(analysis, (source,), options, layout.subject, found, rows.notes)
 
 
-def _require_attempts(rows: pd.DataFrame, roles: Mapping[str, list[Any]], found: list[str]) -> None:
-    """Repeats of an item are attempts, unless another column may say that they are more."""
-    keys = [column for role in ("model", "task", "item") for column in roles.get(role, [])]
-    if not rows.duplicated(keys).any():
-        return
-    if rows.duplicated(keys + roles.get("attempt", [])).any():
-        distinct = len(rows.drop_duplicates(keys))
-        labels = [
-            c for c in rows.columns if c not in keys + roles["score"] and rows[c].nunique() <= 20
+def of_votes(source: Source, given: Mapping[str, Any]) -> Experiment | None:
+    """Rows with a winner are votes between pairs of models."""
+    if given["score"] is not None or not matching_columns(source.frame, "winner"):
+        return None
+    check_unused("with votes", **{k: v for k, v in given.items() if k != "cluster"})
+    found = [f"{counted(len(source.frame), 'vote')} between pairs of models."]
+    return Experiment("arena", (source,), {"cluster": given["cluster"]}, "rating", found)
+
+
+@dataclass(frozen=True)
+class _Layout:
+    """Rows with their roles. `wide` is the role that the score columns have, if several."""
+
+    rows: Rows
+    wide: str | None
+
+    def count(self, role: str) -> int:
+        if role == self.wide:
+            return len(self.rows.of("score"))
+        return self.rows.count(*self.rows.of(role))
+
+    @property
+    def subject(self) -> str:
+        names = self.metrics or self.rows.of("score")
+        if self.rows.of("truth"):
+            return "accuracy"
+        return label_text(names[0]) if len(names) == 1 else "score"
+
+    @property
+    def metrics(self) -> list[str]:
+        return list(map(str, self.rows.factor("metric").levels)) if self.rows.source.is_log else []
+
+    @property
+    def scores(self) -> pd.Series:
+        cells = (self.rows.frame[column] for column in self.rows.of("score"))
+        return pd.concat(pd.Series(read_scores(column).values) for column in cells).dropna()
+
+    def description(self) -> list[str]:
+        rows, scores = self.rows, listing(self.rows.of("score"))
+        if rows.source.is_log:
+            first = f"Evaluation logs, scored by {name_list(self.metrics)}."
+        elif self.wide:
+            first = f"The {self.wide}s are the columns {scores}."
+        else:
+            first = f"The score is column {scores}."
+        roles = (role for role in LABELS if rows.of(role))
+        return [
+            first,
+            *(
+                self._counted(role)
+                for role in roles
+                if role in ("model", "task") or self.count(role) > 1
+            ),
         ]
-        if varying := [c for c in labels if len(rows.drop_duplicates([*keys, c])) > distinct]:
+
+    def _counted(self, role: str) -> str:
+        rows = self.rows
+        count = rows.count(*rows.of("task", "item")) if role == "item" else self.count(role)
+        return f"{counted(count, role).capitalize()}, by column {listing(rows.of(role))}."
+
+    def has_runs(self, stated: bool) -> bool:
+        """Whether a model has several training runs, folds or steps."""
+        rows = self.rows
+        systems = rows.cells(*rows.of("model", "task"))
+        if self.count("fold") > 1 or (stated and not rows.of("item")):
+            return True
+        if not rows.of("item") and varies_within(systems, rows.cells(*rows.of("step"))):
+            return True
+        # Graded trials on each of several tasks are runs. Right or wrong ones are attempts.
+        trials = not rows.of("item") and self.count("task") > 1 and not self.is_binary
+        keys = rows.of("seed", "run", *["attempt"] * trials)
+        if not varies_within(systems, runs := rows.cells(*keys)):
+            return False
+        if not rows.of("item") or (
+            "item" in rows.inferred
+            and not repeats(rows.cells(*rows.of("item")))
+            and not self.is_binary
+        ):
+            return self._runs_are_meant(stated)
+        # A seed or an id for each answer only tells attempts apart.
+        several_items = repeats(rows.cells(*rows.of("model"), *keys))
+        same_items = varies_within(rows.cells(*rows.of("model", "task", "item")), runs)
+        return (
+            several_items and (same_items or bool(rows.of("seed"))) and self._runs_are_meant(stated)
+        )
+
+    def _runs_are_meant(self, stated: bool) -> bool:
+        """Two runs of a model in logs may be repeats, or may differ in their settings."""
+        if not self.rows.source.is_log or stated:
+            return True
+        runs = self.rows.factor("run").levels
+        raise InputError(
+            f"A model has several runs of one task ({listing(runs, 4)}). If they are seeds, give "
+            "seed='run'; if different systems, model=['model', 'run']. Or pick one with where=.",
+            Fix(model=["model", "run"]),
+        )
+
+    def has_summaries(self, figures: Mapping[str, Any]) -> bool:
+        """Whether each score stands for several items or runs."""
+        rows = self.rows
+        if any(figure is not None for figure in figures.values()):
+            return not rows.of("item") or not repeats(rows.cells(*rows.of("model", "task")))
+        if rows.of("item"):
+            return False
+        spreads = read_scores(rows.frame[rows.of("score")[0]]).spreads
+        return rows.source.is_log or bool(rows.of("n", "sd", "se")) or spreads is not None
+
+    def has_counts(self) -> bool:
+        """Whether summaries are shares of right answers."""
+        return bool(self.scores.between(0, 1).all()) and not self.rows.of("sd", "se")
+
+    @property
+    def is_binary(self) -> bool:
+        return bool(self.scores.isin([0, 1]).all())
+
+
+def _main_measure(source: Source, score: Any, where: Any) -> tuple[Any, Any, list[str]]:
+    """Where a log has several metrics or filters and none is picked, each task's first."""
+    frame, found = rows_where(source.frame, where), []
+    picked = {str(name).lower() for name in where or ()}
+    if score is None and "metric" not in picked and frame["metric"].nunique() > 1:
+        score = main_metrics(frame)
+        if others := [name for name in frame["metric"].unique() if name not in score]:
+            found.append(f"Each task has its first metric. score= can pick {listing(others, 5)}.")
+    if (
+        "filter" not in picked
+        and frame.drop_duplicates(["task", "filter"]).duplicated("task").any()
+    ):
+        where = {**(where or {}), "filter": (filters := main_filters(frame))}
+        found.append(
+            f"Each task has its first filter, {listing(filters)}. where= can pick another."
+        )
+    return score, where, found
+
+
+def _only_grouping(rows: Rows) -> Any:
+    """Without a column of models, the one column of text that sorts whole runs into groups."""
+    runs = rows.cells(*rows.of("task", "seed", "fold", "run"))
+    groups = [
+        column
+        for column in _conditions(rows)
+        if parse_numbers(rows.frame[column]).isna().all()
+        and rows.of("run")
+        and not varies_within(runs, rows.cells(column))
+        and 2 * rows.count(column) <= runs.max() + 1
+        and plain_name(column) not in ("state", "status")
+    ]
+    if len(groups) > 1:
+        raise InputError(
+            f"The runs differ in {listing(groups)}. Name what is compared with model=, or give "
+            "ignore= for what does not matter.",
+            Fix(model=groups),
+        )
+    return groups[0] if groups else None
+
+
+def _conditions(rows: Rows) -> list[Any]:
+    """The free columns with a few labels, each of several rows."""
+    most = min(_MOST_CONDITIONS, len(rows.frame) - 1)
+    return [column for column in rows.free if 1 < rows.count(column) <= most]
+
+
+def _of_items(layout: _Layout, found: list[str]) -> str:
+    """The analysis of rows that are items, or attempts at them."""
+    rows, models = layout.rows, layout.count("model")
+    keys = rows.of("model", "task", "item")
+    tasks_are_items = layout.count("task") > 1 and (
+        layout.wide == "task"
+        or names_items(rows.of("task")[0])
+        or not repeats(rows.cells(*keys, *rows.of("attempt")))
+    )
+    if rows.of("item"):
+        _require_attempts(rows, keys, found)
+    elif models > 1 and layout.wide != "model" and not tasks_are_items:
+        if not repeats(rows.cells(*keys)):
             raise InputError(
-                f"An item has several rows, which differ in {listing(varying)}. Say what that "
-                f"is: attempt={varying[0]!r} to average them, or name it in model=, or pick one "
-                "value with where=."
+                "One score for each model shows no spread. Give the test set's size as n=, or se=.",
+                Fix(n=Placeholder(1000)),
             )
+        raise InputError(
+            "The rows could be test items or separate runs. Name the column of item ids with "
+            f"item=, or of runs with seed=. The columns are {listing(rows.frame.columns, 20)}.",
+            Fix("seeds"),
+        )
+    if models == 1:
+        return "accuracy" if layout.is_binary else "mean"
+    return "compare" if models == 2 and layout.wide != "task" else "leaderboard"
+
+
+def _require_attempts(rows: Rows, keys: list[Any], found: list[str]) -> None:
+    """Repeats of an item are attempts, unless another column may say that they are more."""
+    if not repeats(rows.cells(*keys)):
+        return
+    cells = rows.cells(*keys, *rows.of("attempt", "seed", "run"))
+    if varying := [c for c in _conditions(rows) if varies_within(cells, rows.cells(c))]:
+        raise InputError(
+            f"An item has several rows, which differ in {listing(varying)}. Say what that is: "
+            f"attempt={varying[0]!r} to average them, or name it in model=, or pick one value "
+            "with where=.",
+            Fix(model=one_or_all([*rows.of("model"), varying[0]])),
+        )
     found.append("An item's rows are attempts at it, and are averaged.")
 
 
-def _two_models(
-    rows: pd.DataFrame, columns: list[Any], options: dict[str, Any], subject: str, found: list[str]
-) -> Experiment:
-    groups = sorted(rows.groupby(columns, dropna=False), key=lambda group: str(group[0]))
-    names = [label_text(key if len(columns) > 1 else key[0]) for key, _ in groups]
-    sides = [side.drop(columns=[c for c in columns if c == "file"]) for _, side in groups]
-    return Experiment("compare", options | {"names": names}, subject, found, sides)
-
-
-def _of_log(frame: pd.DataFrame, given: Mapping[str, Any], where: Any) -> Experiment:
-    check_unused(
-        "with evaluation logs", **{k: given[k] for k in ("task", "fold", "attempt", "n", "se")}
-    )
-    rows = rows_where(frame, metric_choice(given["score"], where, frame.columns)[1])
-    model = find_roles(rows[["model", "run", "score"]], {"model": given["model"]}, False)["model"]
-    models, tasks = len(rows[model].drop_duplicates()), rows["task"].nunique()
-    metrics = list(map(str, rows["metric"].unique()))
-    subject = metrics[0] if len(metrics) == 1 else "score"
-    found = [
-        f"Evaluation logs of {counted(models, 'model')} on {counted(tasks, 'task')}, "
-        f"scored by {name_list(metrics)}."
-    ]
-    options: dict[str, Any] = {"score": given["score"]}
-    runs = rows.groupby([*model, "task"])["run"].nunique()
-    if given["seed"] is not None:
-        found.append("Each run counts as a seed, with its mean score on each task.")
-        role = "model" if tasks > 1 else "config"
-        return Experiment(
-            "suite" if tasks > 1 else "seeds",
-            options | {role: model, "seed": given["seed"]},
-            subject,
-            found,
-        )
-    if runs.max() > 1:
-        raise InputError(
-            f"{label_text(runs.index[int(runs.argmax())][0])} has {runs.max()} runs of one task "
-            f"({listing(rows['run'].unique(), 4)}). If they are seeds, give seed='run'; if "
-            "different systems, model=['model', 'run']. Or pick one with where={'run': ...}."
-        )
-    if "item" not in rows or rows["item"].isna().all():
-        found.append("They hold only summary scores, and none for each item.")
-        if models == 1:
-            return Experiment("accuracy", options, subject, found)
-        return Experiment("leaderboard", options | {"model": model}, subject, found)
-    items = len(rows[["task", "item"]].drop_duplicates())
-    attempts = f", with up to {rows['attempt'].max():.0f} attempts each" * bool(
-        rows["attempt"].max() > 1
-    )
-    found.append(f"{counted(items, 'item')}{attempts}.")
-    options["item"] = given["item"]
-    if models == 1:
-        binary = rows["score"].dropna().isin([0, 1]).all()
-        return Experiment("accuracy" if binary else "mean", options, subject, found)
-    if models == 2:
-        return _two_models(rows, model, options, subject, found)
-    return Experiment("leaderboard", options | {"model": model}, subject, found)
+def _without_task(options: dict[str, Any], rows: Rows, one_model: bool) -> dict[str, Any]:
+    """For the analyses without `task=`, a named task joins the item's id."""
+    if options.pop("task", None) is not None:
+        options["item"] = one_or_all(rows.of("task", "item"))
+    if one_model:
+        options.pop("model", None)
+    return options

@@ -1,5 +1,6 @@
 """From files to a page that can be shared."""
 
+import inspect
 import os
 import platform
 import shlex
@@ -12,29 +13,18 @@ from typing import Any, Literal
 from howsure.core.checks import check_choice, check_unused
 from howsure.core.errors import InputError
 from howsure.core.files import refuse_overwriting, write_text
+from howsure.core.refusals import refusing_once
 from howsure.core.types import Better, Missing, Rng
+from howsure.data.choosing import source_of
 from howsure.data.columns import names_of
 from howsure.data.formats.paths import is_paths
-from howsure.data.frames import as_frame
-from howsure.data.summary_rows import without_any_summary_rows
-from howsure.data.trackers import is_log
-from howsure.reporting.design import Experiment, infer_design
+from howsure.reporting.design import Experiment, design_of, of_votes
 from howsure.reporting.page import bullets, code, image, page
+from howsure.reporting.predictions import of_columns, of_files
 from howsure.reporting.wording import comparisons, conclusion, methods
 from howsure.results.document import Block, Printable, as_html
 from howsure.results.result import Result
 
-# The shared options that each analysis takes, beside where, missing, level and rng.
-_TAKES = {
-    "accuracy": ("cluster",),
-    "mean": ("cluster",),
-    "compare": ("cluster", "better", "rope"),
-    "leaderboard": ("cluster", "better"),
-    "seeds": ("better",),
-    "suite": ("better",),
-    "arena": ("cluster",),
-}
-_PERMITS = ("metric", "filter", "state", "status")
 _MOST_IN_MATRIX = 30
 
 
@@ -63,6 +53,7 @@ class Report(Printable):
         return [*self.inferred, "", *self.result.blocks(), "", self.conclusion]
 
 
+@refusing_once
 def report(
     data: Any,
     *paths: str | os.PathLike[str],
@@ -74,14 +65,17 @@ def report(
     seed: Any = None,
     fold: Any = None,
     attempt: Any = None,
+    step: Any = None,
     columns: Literal["model"] | None = None,
     cluster: Any = None,
     n: Any = None,
+    sd: Any = None,
     se: Any = None,
     better: Better | None = None,
     rope: float | None = None,
     where: Mapping[Any, Any] | None = None,
     missing: Missing = "raise",
+    ignore: Any = None,
     level: float = 0.95,
     rng: Rng = 0,
 ) -> Report:
@@ -93,21 +87,25 @@ def report(
     Parameters
     ----------
     data, *paths : paths or data frame
-        Files or folders of tables or evaluation logs.
+        Files or folders of tables, evaluation logs, or systems' outputs.
     output : path, optional
         Where to write the page. It must not be an input.
     score : column or list of columns, optional
-        The score, or in a log the metric. Several columns are each a model.
+        The score, or for logs and texts the metric. Several columns are each a model.
     model, item, task, seed, fold : column or list of columns, optional
         Columns with that role, where their names do not tell.
     attempt : column, optional
         Tells apart the attempts at one item, which are averaged.
+    step : column, optional
+        The step of training, where a run has a row for each. Its last score is used.
     columns : {"model"}, optional
         Says that every numeric column without another role is a model.
     cluster : column or pattern, optional
         Groups related items.
     n : int or name, optional
-        For published scores, the test set's size, or its column.
+        For published scores, the test set's size, or with an sd the number of runs; or its column.
+    sd : float or name, optional
+        For published means over runs, their sd, or its column.
     se : float or name, optional
         For published scores, their standard error, or its column.
     better : {"higher", "lower"}, optional
@@ -118,6 +116,8 @@ def report(
         Keeps the rows that have these values.
     missing : {"raise", "drop"}, default "raise"
         What to do with empty scores and failed runs.
+    ignore : column or list of columns, optional
+        Columns or roles that are not to be inferred, such as a `seed` that relates no rows.
     level : float, default 0.95
         The intervals' level.
     rng : int or numpy.random.Generator, default 0
@@ -140,21 +140,21 @@ def report(
         raise InputError("Give one data frame, or else paths.")
     if output is not None and is_paths(data):
         refuse_overwriting(output, data)
-    roles = {"score": score, "model": model, "item": item, "task": task, "seed": seed}
-    roles |= {"fold": fold, "attempt": attempt, "n": n, "se": se}
-    wanted = [name for names in roles.values() for name in names_of(names) if isinstance(name, str)]
-    frame = as_frame(data, [*wanted, *(where or ())])
-    rows = frame if is_log(frame) else without_any_summary_rows(frame, dropped := list[str]())
-    design = infer_design(
-        rows, roles, where, bool(check_choice("columns", columns, (None, "model")))
-    )
-
-    shared = {"cluster": cluster, "better": better, "rope": rope}
-    common = {"where": where, "missing": missing, "level": level, "rng": rng}
-    # A log is read once. A table is read again, so that messages have its own row numbers.
-    result = _analyse(design, frame if is_log(frame) else data, shared, common)
-    if design.sides and not is_log(frame):
-        result.notes += dropped
+    given = {"score": score, "model": model, "item": item, "task": task, "seed": seed}
+    given |= {"fold": fold, "attempt": attempt, "step": step, "cluster": cluster}
+    given |= {
+        "n": n,
+        "sd": sd,
+        "se": se,
+        "columns": check_choice("columns", columns, (None, "model")),
+    }
+    shared = {"where": where, "missing": missing, "ignore": ignore, "level": level, "rng": rng}
+    if (design := of_files(data, score)) is None:
+        source = source_of(data, *given.values(), where)
+        design = (
+            of_votes(source, given) or of_columns(source, given) or design_of(source, given, shared)
+        )
+    result = _analyse(design, shared, better, rope)
     inferred = [*design.found, f"The analysis is howsure.{design.analysis}."]
     headline = conclusion(result, design.subject)
     sections = {
@@ -164,7 +164,7 @@ def report(
         "Model checks": _checks(result),
         "Methods": [as_html([methods(result, design.analysis)])],
         "To reproduce": [
-            code(_command(data, roles | {"columns": columns} | shared | common)),
+            code(_command(data, given | {"better": better, "rope": rope} | shared)),
             as_html([_versions()]),
         ],
     }
@@ -175,21 +175,28 @@ def report(
 
 
 def _analyse(
-    design: Experiment, data: Any, shared: Mapping[str, Any], common: Mapping[str, Any]
+    design: Experiment, shared: Mapping[str, Any], better: Better | None, rope: float | None
 ) -> Result:
-    takes = _TAKES[design.analysis]
-    alone = design.analysis in ("accuracy", "mean")
-    # A rope also serves the table of comparisons, and one model has nothing to be better than.
-    idle = {
-        k: v for k, v in shared.items() if k not in takes and k != ("better" if alone else "rope")
-    }
-    check_unused(f"with this design, which calls for {design.analysis}", **idle)
     function = getattr(import_module(f"howsure.analyses.{design.analysis}"), design.analysis)
-    options = {**design.options, **common, **{name: shared[name] for name in takes}}
-    if design.sides and common["where"]:
-        # Each side has only its own rows. What `where` permits, such as failed runs, still holds.
-        options["where"] = {k: v for k, v in common["where"].items() if str(k).lower() in _PERMITS}
-    return function(*(design.sides or [data]), **options)
+    takes = inspect.signature(function).parameters
+    options = {
+        name: value for name, value in {**shared, **design.options}.items() if value is not None
+    }
+    idle = {name: value for name, value in options.items() if name not in takes}
+    # A rope also serves the table of comparisons, and one model has nothing to be better than.
+    if design.analysis == "accuracy":
+        idle["n"] = options.get("n")
+    if design.analysis in ("accuracy", "mean", "calibration"):
+        idle["rope"] = rope
+    elif "better" not in takes:
+        idle["better"] = better
+    check_unused(f"with this design, which calls for {design.analysis}", **idle)
+    options |= {
+        name: value for name, value in {"better": better, "rope": rope}.items() if name in takes
+    }
+    result = function(*design.arguments, **options)
+    result.notes += [str(note) for note in design.notes if note not in result.notes]
+    return result
 
 
 def _plots(result: Result) -> list[str]:

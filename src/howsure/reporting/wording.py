@@ -2,11 +2,12 @@
 
 from importlib.metadata import version
 
+from howsure.core.groups import label_text
+from howsure.core.notes import caveat
 from howsure.results.difference import verdict_sentence
 from howsure.results.digits import chance, level_text
 from howsure.results.display import contenders, digits_for, method_name, name_list
 from howsure.results.document import Block, Table
-from howsure.results.quantity import label_text
 from howsure.results.result import Result
 
 MOST_COMPARISONS = 12
@@ -32,11 +33,19 @@ _MODELS = {
     "Seeds were treated as random and tasks as fixed, with a correction for few seeds.",
     "arena": "Votes were modelled by a Bradley-Terry model with ties, on the Elo scale. The votes, "
     "or their prompts, were treated as random.",
+    "metric": "The metric's posterior is the Bayesian bootstrap's, with a little prior weight on "
+    "items that the sample may have missed. The test items were treated as random.",
+    "calibration": "Predictions were put in bins by their probability, and each bin's accuracy has "
+    "a Beta posterior. The test items were treated as random.",
 }
 
 
 def conclusion(result: Result, subject: str) -> str:
-    """The answer in one sentence."""
+    """The answer in one sentence, and another if it holds only for the runs that finished."""
+    return f"{_answer(result, subject)} {caveat(result.dropped)}".strip()
+
+
+def _answer(result: Result, subject: str) -> str:
     main, level = result.quantity(), level_text(result.level)
     digits = digits_for(result, main)
     if result.contrast:

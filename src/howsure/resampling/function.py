@@ -9,6 +9,7 @@ import numpy as np
 
 from howsure.core.errors import InputError
 from howsure.core.types import Floats, Integers
+from howsure.data.alignment import take
 from howsure.resampling.scheme import Scheme
 from howsure.resampling.statistic import Statistic
 
@@ -125,15 +126,6 @@ class Function(Statistic):
             # This is how a metric says that it is undefined, such as with one class left.
             return np.nan
         return number_from(value)
-
-
-def take(array: Any, rows: Integers) -> Any:
-    """Rows of an array, a list, or a pandas object, which gets a new index."""
-    if isinstance(array, list):
-        return [array[row] for row in rows.tolist()]
-    if hasattr(array, "iloc"):
-        return array.take(rows).reset_index(drop=True)
-    return array.take(rows, axis=0)
 
 
 def number_from(value: Any) -> float:

@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from howsure.core.checks import check_number
+from howsure.core.errors import Fix, InputError
 from howsure.core.interval import Interval
+from howsure.core.types import UNBOUNDED, Bounds
 from howsure.results.digits import chance
 from howsure.results.display import digits_for, interval_table
 from howsure.results.document import Block
@@ -62,9 +64,16 @@ class Contrast:
         return "equivalent" if self.rope and inside else "unclear"
 
 
-def check_rope(rope: Any) -> float:
-    """Require `rope=` to be absent or a size."""
-    return 0.0 if rope is None else check_number("rope", rope, minimum=0)
+def check_rope(rope: Any, bounds: Bounds = UNBOUNDED) -> float:
+    """Require `rope=` to be absent, or a size that scores within these bounds could differ by."""
+    margin = 0.0 if rope is None else check_number("rope", rope, minimum=0)
+    if margin >= (reach := bounds[1] - bounds[0]):
+        raise InputError(
+            f"A margin of {margin:g} would count any two scores from {bounds[0]:g} to "
+            f"{bounds[1]:g} as equal. It is in the data's units, so one point is {reach / 100:g}.",
+            *[Fix(rope=margin * reach / 100)] * (margin < 100),
+        )
+    return margin
 
 
 def describe_difference(result: "Result", basis: str) -> list[Block]:
@@ -105,7 +114,7 @@ def verdict_sentence(result: "Result") -> str:
     }[contrast.verdict(result)]
     if result.quantity().simultaneous:
         sentence += f", allowing for all comparisons among {contrast.candidates:,}"
-    return sentence
+    return sentence + ", as far as they finished" * bool(result.dropped)
 
 
 def _margin(result: "Result", contrast: Contrast) -> str:

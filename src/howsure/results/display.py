@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from howsure.core.groups import label_text
 from howsure.core.interval import Interval
 from howsure.core.types import Label
 from howsure.results.digits import Digits, chance, level_text, p_value_text, rank_text
 from howsure.results.document import Block, Table
-from howsure.results.quantity import SIMULTANEOUS, Quantity, label_text
+from howsure.results.quantity import SIMULTANEOUS, Quantity
 
 if TYPE_CHECKING:
     from howsure.results.result import Result

@@ -7,10 +7,11 @@ import math
 import re
 from typing import TYPE_CHECKING, Any
 
+from howsure.core.groups import label_text
+from howsure.core.notes import caveat
 from howsure.results.digits import level_text, p_value_text, rank_text
 from howsure.results.display import contenders, digits_for, interval_name, method_name
 from howsure.results.document import Table
-from howsure.results.quantity import label_text
 
 if TYPE_CHECKING:
     from howsure.results.result import Result
@@ -91,7 +92,7 @@ def to_csv(self: "Result") -> str:
     >>> hs.accuracy(873, 1000).to_csv().splitlines()[0]
     'quantity,label,kind,method,estimate,lower,upper,level,p_value'
     """
-    rows, text = self.rows(), io.StringIO()
+    rows, text = _rows(self), io.StringIO()
     writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")
     writer.writeheader()
     for row in rows:
@@ -114,7 +115,7 @@ def to_json(self: "Result") -> str:
             key: None if isinstance(v, float) and not math.isfinite(v) else v
             for key, v in row.items()
         }
-        for row in self.rows()
+        for row in _rows(self)
     ]
     return json.dumps(rows, indent=1, default=str, allow_nan=False)
 
@@ -155,7 +156,14 @@ def paper_table(result: "Result", name: str | None) -> tuple[Table, str]:
             caption += (
                 f" Only the verdict allows for all comparisons among {contrast.candidates:,}."
             )
+    caption = f"{caption} {caveat(result.dropped)}".strip()
     return Table(header, rows, "<" + ">" * len(header[1:]), frozenset(bold)), caption
+
+
+def _rows(result: "Result") -> list[dict[str, Any]]:
+    """The rows of `table()`, each with the caveat of a result from incomplete data."""
+    extra = {"caveat": caveat(result.dropped)} if result.dropped else {}
+    return [row | extra for row in result.rows()]
 
 
 def _markdown(text: str) -> str:

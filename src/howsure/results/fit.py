@@ -58,6 +58,8 @@ class Fit(ABC):
     plots: ClassVar[tuple[str, ...]] = ()
     # The variable of `observed` that `simulate` and `log_likelihood` are about, if any.
     outcome: ClassVar[str] = ""
+    # Whether neither direction of its main quantity can be assumed to be the better.
+    undirected: ClassVar[bool] = False
 
     @abstractmethod
     def solve(self, level: float, engine: str, rng: np.random.Generator) -> Solution:

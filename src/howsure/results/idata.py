@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import xarray as xr
 
+from howsure.core.groups import label_text
 from howsure.core.types import Label
 from howsure.results.fit import Fit
-from howsure.results.quantity import label_text
 
 if TYPE_CHECKING:
     from howsure.results.result import Result

@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from howsure.core.errors import InputError, listing, plain
+from howsure.core.groups import label_text
 from howsure.core.interval import Interval
 from howsure.core.types import UNBOUNDED, Better, Bounds, Floats, Label
 from howsure.inference.posterior import Draws, Posterior, equal_tails
@@ -153,11 +154,3 @@ def by_methods(*series: Sequence[Interval | None]) -> dict[str, Sequence[Interva
 def method_key(method: object) -> str:
     """The form in which method names are compared: "Clopper_Pearson" is "clopper-pearson"."""
     return re.sub(r"[\s_\N{EN DASH}]", "-", str(method).lower())
-
-
-def label_text(label: Label) -> str:
-    """A label on one line, with control characters spelled out."""
-    if isinstance(label, tuple):
-        return " / ".join(map(label_text, label))
-    text = "(blank)" if label is None else str(label)
-    return text if text.isprintable() else repr(text)[1:-1]

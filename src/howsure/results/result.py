@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -10,7 +10,11 @@ import numpy as np
 
 from howsure.core.checks import check_choice, check_number
 from howsure.core.errors import InputError, listing
+from howsure.core.groups import label_text
 from howsure.core.interval import Interval
+from howsure.core.notes import Dropped, caveat
+from howsure.core.refusals import end_of_input
+from howsure.core.scale import Scale
 from howsure.core.types import Better, Floats, Label
 from howsure.inference.diagnostics import EXACT, Diagnostics
 from howsure.inference.posterior import seed_from
@@ -21,7 +25,7 @@ from howsure.results.difference import Contrast, Verdict, check_rope
 from howsure.results.document import Block, Printable
 from howsure.results.fit import Fit
 from howsure.results.label_difference import LabelDifference
-from howsure.results.quantity import SIMULTANEOUS, Quantity, label_text, method_key
+from howsure.results.quantity import SIMULTANEOUS, Quantity, method_key
 from howsure.results.sensitivity import Sensitivity, run_sensitivity
 from howsure.results.symptoms import alarms
 
@@ -48,7 +52,12 @@ class Result(Printable):
     diagnostics : Diagnostics
         `engine`, `ess`, `rhat`, `divergences`, `pareto_k` and `ok`.
     notes : list of str
-        What was assumed or dropped.
+        What was taken, assumed or dropped.
+    scale : Scale
+        The score's `names`, its `bounds`, whether it is in `percent`, and any direction that its
+        data states.
+    dropped : list of str
+        How many scores or runs never finished. The conclusions hold only for the others.
 
     Examples
     --------
@@ -67,6 +76,8 @@ class Result(Printable):
     contrast: Contrast | None = None
     latent: Mapping[str, Floats] = field(default_factory=dict)
     seed: int = 0
+    scale: Scale = field(default_factory=Scale)
+    dropped: Sequence[str] = ()
 
     @classmethod
     def of(
@@ -78,8 +89,11 @@ class Result(Printable):
         notes: Sequence[str] = (),
         better: Better | None = None,
         contrast: Contrast | None = None,
+        scale: Scale | None = None,
     ) -> Self:
         """Solve a Fit: how every analysis ends."""
+        end_of_input()
+        dropped = dict.fromkeys(note.extent for note in notes if isinstance(note, Dropped))
         solution = fit.solve(level, engine, rng)
         diagnostics = solution.diagnostics
         if count := diagnostics.divergences:
@@ -87,7 +101,7 @@ class Result(Printable):
                 *notes,
                 f"{count:,} of {diagnostics.draws:,} draws diverged; tails may be off.",
             ]
-        notes = list(dict.fromkeys(notes))
+        notes = list(dict.fromkeys(map(str, notes)))
         return cls(
             fit,
             solution.quantities,
@@ -98,6 +112,8 @@ class Result(Printable):
             contrast,
             solution.latent,
             seed_from(rng),
+            scale or Scale(),
+            list(dropped),
         )
 
     def credible(
@@ -247,11 +263,12 @@ class Result(Printable):
         ):
             if quantity not in (None, "mean"):
                 raise InputError(f"over={over!r} compares mean scores, so leave out quantity=.")
-            return other
+            return replace(other, scale=self.scale, dropped=self.dropped)
         names = label_text(found.labels[i]), label_text(found.labels[j])
-        contrast = Contrast(*names, check_rope(rope), len(found))
+        contrast = Contrast(*names, check_rope(rope, found.bounds), len(found))
         fit, better = LabelDifference(self, found.name, i, j), self.direction(found)
-        return Result.of(fit, self.level, "auto", self.generator(), self.notes, better, contrast)
+        gap = Result.of(fit, self.level, "auto", self.generator(), self.notes, better, contrast)
+        return replace(gap, scale=self.scale, dropped=self.dropped)
 
     @property
     def verdict(self) -> Verdict:
@@ -417,7 +434,8 @@ class Result(Printable):
 
     def blocks(self) -> list[Block]:
         """Everything that is printed."""
-        return [*self.fit.describe(self), *(f"Note: {note}" for note in self.notes)]
+        limit = [caveat(self.dropped)] if self.dropped else []
+        return [*self.fit.describe(self), *limit, *(f"Note: {note}" for note in self.notes)]
 
     def rows(self) -> list[dict[str, Any]]:
         """The rows of `table()`, without pandas."""

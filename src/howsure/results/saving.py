@@ -12,9 +12,9 @@ import xarray as xr
 
 from howsure.core.errors import plain
 from howsure.core.files import replacing
+from howsure.core.groups import label_text
 from howsure.inference.posterior import Draws
 from howsure.results.idata import build_idata
-from howsure.results.quantity import label_text
 
 if TYPE_CHECKING:
     from howsure.results.result import Result

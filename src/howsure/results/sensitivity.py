@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from howsure.core.errors import InputError
+from howsure.core.groups import label_text
 from howsure.core.types import Label
 from howsure.results.digits import level_text
 from howsure.results.display import digits_for, name_list
 from howsure.results.document import Block, Printable, Table
-from howsure.results.quantity import label_text
 
 if TYPE_CHECKING:
     import pandas as pd

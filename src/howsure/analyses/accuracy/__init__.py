@@ -1,6 +1,7 @@
 """How accurate is this system?"""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -8,7 +9,6 @@ import numpy as np
 
 from howsure.analyses.accuracy.fits import ClusteredAccuracy, CountedAccuracy
 from howsure.analyses.accuracy.prior import BetaPrior, beta_prior
-from howsure.analyses.items import Items, read_items
 from howsure.analyses.sequential import sequence_of_accuracy, with_sequence
 from howsure.core.checks import (
     check_choice,
@@ -19,12 +19,18 @@ from howsure.core.checks import (
     check_successes,
     check_unused,
 )
-from howsure.core.errors import InputError, plain
-from howsure.core.scale import resolve_resolution, rounded_size
-from howsure.core.types import Engine, Missing, Rng, Weight
+from howsure.core.errors import Fix, InputError, plain
+from howsure.core.refusals import refusing_once
+from howsure.core.scale import Scale, is_binary, resolve_resolution, rounded_size
+from howsure.core.types import UNIT, Engine, Missing, Rng, Weight
+from howsure.data.items import OF_ITEMS, Items, read_items
+from howsure.data.observations import Question
 from howsure.results.result import Result
 
+_QUESTION = Question("item", (*OF_ITEMS.uses, "truth"))
 
+
+@refusing_once
 def accuracy(
     correct: Any = None,
     n: int | None = None,
@@ -40,6 +46,7 @@ def accuracy(
     sequential: bool = False,
     where: Mapping[Any, Any] | None = None,
     missing: Missing = "raise",
+    ignore: Any = None,
     level: float = 0.95,
     engine: Engine = "auto",
     rng: Rng = 0,
@@ -81,6 +88,8 @@ def accuracy(
         Keeps the rows of a table that have these values.
     missing : {"raise", "drop"}, default "raise"
         What to do with empty outcomes.
+    ignore : column or list of columns, optional
+        Columns or roles that are not to be inferred, such as a `seed` that relates no rows.
     level : float, default 0.95
         The intervals' level.
     engine : {"auto", "exact", "importance", "nuts"}, default "auto"
@@ -108,8 +117,11 @@ def accuracy(
     check_choice("missing", missing, ("raise", "drop"))
     belief = beta_prior(prior, discount, notes)
     fit: CountedAccuracy | ClusteredAccuracy
+    scale = Scale(bounds=UNIT)
     if correct is None or isinstance(plain(correct), Real):
-        check_unused("without per-item outcomes", item=item, cluster=cluster, where=where)
+        check_unused(
+            "without per-item outcomes", item=item, cluster=cluster, where=where, ignore=ignore
+        )
         check_choice("weight", weight, ("item",))
         if n is None or (correct is None and score is None):
             raise InputError(
@@ -126,16 +138,21 @@ def accuracy(
         items = read_items(
             "correct",
             correct,
-            notes,
+            _QUESTION,
             score=score,
             item=item,
             cluster=cluster,
             weight=weight,
             where=where,
             missing=missing,
+            ignore=ignore,
         )
+        if items.scale.percent and is_binary(items.raw / 100):
+            items = replace(items, values=items.values / 100, raw=items.raw / 100)
+        notes += items.notes
+        scale = replace(items.scale, percent=False, bounds=UNIT)
         fit = fit_outcomes(items, weight, belief)
-    result = Result.of(fit, level, engine, generator, notes)
+    result = Result.of(fit, level, engine, generator, notes, scale=scale)
     if check_choice("sequential", sequential, (False, True)):
         return with_sequence(result, sequence_of_accuracy(result))
     return result
@@ -145,13 +162,20 @@ def fit_outcomes(
     items: Items, weight: str, prior: BetaPrior
 ) -> CountedAccuracy | ClusteredAccuracy:
     """Reduce right and wrong answers to counts, by cluster where they are related."""
+    if items.summaries is not None:
+        raise InputError(
+            f"The data holds only a summary, and {items.values[0]:.6g} is not known to be a count. "
+            "Give each item's score, or use howsure.mean.",
+            Fix("mean"),
+        )
     if not items.binary:
         stray = items.raw[(items.raw != 0) & (items.raw != 1)][0]
         raise InputError(
             f"The outcomes must be 0 or 1, but one is {stray:g}. For graded scores use "
-            "howsure.mean, and for the accuracies of several runs howsure.seeds."
+            "howsure.mean, and for the accuracies of several runs howsure.seeds.",
+            Fix("mean"),
         )
-    if not items.grouped and items.attempts.max() == 1:
+    if items.simple and items.attempts.max() == 1:
         return CountedAccuracy(int(items.values.sum()), len(items), prior=prior)
     return ClusteredAccuracy(items.clusters(weight), items.extent(weight), prior=prior)
 

@@ -6,18 +6,20 @@ from typing import Any
 import numpy as np
 
 from howsure.analyses.arena.fit import ArenaRatings
-from howsure.analyses.arena.matches import LOSS, TIE, WIN, Matches
-from howsure.analyses.arena.reading import Ballots, one_group, read_votes
+from howsure.analyses.arena.matches import Matches
 from howsure.analyses.arena.sandwich import Sandwich, check_position
 from howsure.core.checks import check_choice, check_level, check_number, check_rng, check_unused
-from howsure.core.errors import InputError, listing
-from howsure.core.types import Engine, Integers, Missing, Rng
-from howsure.results.quantity import label_text
+from howsure.core.errors import Fix, InputError, listing
+from howsure.core.groups import label_text, repeats
+from howsure.core.refusals import refusing_once
+from howsure.core.types import LOSS, TIE, WIN, Engine, Integers, Missing, Rng
+from howsure.data.votes import Ballots, one_group, read_votes
 from howsure.results.result import Result
 
 PRIOR_RANGE = (1.0, 4000.0)
 
 
+@refusing_once
 def arena(
     data: Any,
     *,
@@ -31,6 +33,7 @@ def arena(
     prior: float = 400.0,
     where: Mapping[Any, Any] | None = None,
     missing: Missing = "raise",
+    ignore: Any = None,
     level: float = 0.95,
     engine: Engine = "auto",
     rng: Rng = 0,
@@ -52,8 +55,8 @@ def arena(
         Holds model_a or model_b, a or b, left or right, tie, tie (bothbad), or the winning
         model's name. By default the column winner.
     cluster : column or list of columns, optional
-        Groups related votes, such as those on one prompt. By default, a column named cluster,
-        prompt_id, question_id, prompt or question.
+        Groups related votes, such as those of one voter. Several columns each group them in their
+        own way. Votes on one prompt, question or other item are clustered without being asked.
     independent : bool, default False
         Treat the votes as independent, even where there is such a column.
     position : bool, default False
@@ -66,6 +69,8 @@ def arena(
         Keeps the rows that have these values.
     missing : {"raise", "drop"}, default "raise"
         What to do with votes that have no winner.
+    ignore : column or list of columns, optional
+        Columns or roles that are not to be inferred, such as a `seed` that relates no rows.
     level : float, default 0.95
         The intervals' level.
     engine : {"auto", "importance", "nuts"}, default "auto"
@@ -102,10 +107,10 @@ def arena(
             f"prior={prior:g} is an sd in Elo points. "
             f"Give one from {PRIOR_RANGE[0]:g} to {PRIOR_RANGE[1]:g}."
         )
-    columns = {"a": a, "b": b, "winner": winner, "cluster": cluster}
-    ballots = read_votes(
-        data, columns, notes, independent=independent, where=where, missing=missing
-    )
+    columns = {"a": a, "b": b, "winner": winner}
+    shared = {"where": where, "missing": missing, "ignore": ignore}
+    ballots = read_votes(data, columns, cluster, independent=independent, **shared)
+    notes += ballots.notes
     ballots = one_group(ballots, group, notes)
     if (ballots.outcome == TIE).all():
         raise InputError("Every vote is a tie, so nothing sets the models apart.")
@@ -127,23 +132,23 @@ def arena(
         tuple(models[i] for i in order),
         matches.renumbered(np.argsort(order)),
         sandwich.reordered(order),
-        0 if clusters is None else int(clusters.max()) + 1,
+        min((int(codes.max()) + 1 for codes in clusters), default=0),
         prior,
     )
     return Result.of(fit, level, engine, generator, notes, "higher")
 
 
-def _clusters(ballots: Ballots) -> Integers | None:
-    """Each vote's cluster; None where no two votes share one."""
-    cluster = ballots.cluster
-    if cluster is None or len(cluster.levels) == len(cluster):
-        return None
-    if len(cluster.levels) == 1:
-        raise InputError(
-            f"{cluster.name!r} puts every vote in one cluster, which cannot show how much clusters "
-            "vary. For ratings on that one alone, use independent=True in place of cluster=."
-        )
-    return cluster.codes
+def _clusters(ballots: Ballots) -> list[Integers]:
+    """Each vote's cluster, for each grouping in which any two votes share one."""
+    for cluster in ballots.clusters:
+        if len(cluster.levels) == 1:
+            raise InputError(
+                f"{cluster.name!r} puts every vote in one cluster, which cannot show how much "
+                "clusters vary. For ratings on that one alone, use independent=True in place of "
+                "cluster=.",
+                Fix(independent=True, cluster=None),
+            )
+    return [cluster.codes for cluster in ballots.clusters if repeats(cluster.codes)]
 
 
 def _unbeaten_note(ballots: Ballots, matches: Matches) -> str:

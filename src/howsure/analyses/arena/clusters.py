@@ -4,11 +4,31 @@ import numpy as np
 from scipy import sparse
 
 from howsure.analyses.arena.matches import Matches
+from howsure.core.groups import crossed
 from howsure.core.types import Floats, Integers
 
 # How many clusters' worth of weight the other models have in each model's variance.
 BORROWED_CLUSTERS = 3.0
 LARGEST_LEVERAGE = 0.75
+
+
+def multiway_meat(
+    matches: Matches, rows: Integers, clusters: list[Integers], *terms: Floats
+) -> tuple[Floats, Floats]:
+    """`clustered_meat` for votes that are grouped in one or more ways at once.
+
+    As in Cameron, Gelbach and Miller (2011), each grouping adds what it holds beyond their
+    intersection. Only the positive part of that is added, so the sum is no less than any one's.
+    """
+    each = [clustered_meat(matches, rows, cluster, *terms) for cluster in clusters]
+    if len(each) == 1:
+        return each[0]
+    shared = clustered_meat(matches, rows, crossed(*clusters), *terms)[0]
+    total = shared.copy()
+    for meat, _ in each:
+        values, vectors = np.linalg.eigh(meat - shared)
+        total += (vectors * np.maximum(values, 0)) @ vectors.T
+    return total, np.minimum.reduce([df for _, df in each])
 
 
 def clustered_meat(

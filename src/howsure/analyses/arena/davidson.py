@@ -10,8 +10,8 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from howsure.analyses.arena.matches import LOSS, TIE, WIN, Matches
-from howsure.core.types import Floats
+from howsure.analyses.arena.matches import Matches
+from howsure.core.types import LOSS, TIE, WIN, Floats
 from howsure.inference.proposal import Proposal
 from howsure.inference.recipe import Recipe
 

@@ -9,14 +9,15 @@ import numpy as np
 from scipy import special
 
 from howsure.analyses.arena.davidson import Davidson, outcome_chances
-from howsure.analyses.arena.matches import AVERAGE_RATING, ELO, SCORES, TIE, Matches
+from howsure.analyses.arena.matches import AVERAGE_RATING, ELO, SCORES, Matches
 from howsure.analyses.arena.sandwich import Sandwich
 from howsure.analyses.pairwise import JointEstimates, affordable_draws
 from howsure.core.checks import check_choice
 from howsure.core.errors import counted
+from howsure.core.groups import label_text
 from howsure.core.interval import Interval
 from howsure.core.progress import progress_bar
-from howsure.core.types import UNIT, Floats, Integers, Label
+from howsure.core.types import TIE, UNIT, Floats, Integers, Label
 from howsure.frequentist.estimate import Estimate
 from howsure.inference.diagnostics import CHAINS, Diagnostics
 from howsure.inference.engines import ENGINES, sample
@@ -25,7 +26,7 @@ from howsure.inference.recipe import Recipe
 from howsure.results.display import ranking_table, with_interval
 from howsure.results.document import Block
 from howsure.results.fit import Counterpart, Fit, Solution
-from howsure.results.quantity import Quantity, by_method, label_text
+from howsure.results.quantity import Quantity, by_method
 from howsure.results.ranks import rank_quantity
 from howsure.results.result import Result
 from howsure.results.symptoms import REPLICATES, Symptom

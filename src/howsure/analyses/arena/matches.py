@@ -7,10 +7,9 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from howsure.core.types import Floats, Integers
+from howsure.core.types import LOSS, TIE, WIN, Floats, Integers
 
-# A vote's outcome, for the model that was shown first.
-WIN, LOSS, TIE = range(3)
+# Of a win, a loss and a tie.
 SCORES = np.array([1.0, 0.0, 0.5])
 # Ratings are log-odds inside, and Elo points outside: 400 points are odds of ten to one.
 ELO = 400 / np.log(10)

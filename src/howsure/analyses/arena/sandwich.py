@@ -7,10 +7,10 @@ import numpy as np
 from scipy import sparse, special
 from scipy.sparse import csgraph
 
-from howsure.analyses.arena.clusters import clustered_meat
-from howsure.analyses.arena.matches import LOSS, SCORES, WIN, Matches
+from howsure.analyses.arena.clusters import multiway_meat
+from howsure.analyses.arena.matches import SCORES, Matches
 from howsure.core.errors import InputError
-from howsure.core.types import Floats, Integers
+from howsure.core.types import LOSS, WIN, Floats, Integers
 
 # A model that always won or always tied would have no variance, so it gets that of two even votes.
 # This fades as its own votes show some.
@@ -38,9 +38,9 @@ class Sandwich:
 
     @classmethod
     def of(
-        cls, matches: Matches, rows: Integers, outcome: Integers, cluster: Integers | None
+        cls, matches: Matches, rows: Integers, outcome: Integers, clusters: list[Integers]
     ) -> Self:
-        """Fit the matches. Each single vote has its row there, its outcome and any cluster."""
+        """Fit the matches. Each single vote has its row there, its outcome and any clusters."""
         values = _maximum(matches, False) if _mutually_beaten(matches) else None
         if penalised := values is None:
             values = _maximum(matches, True)
@@ -51,10 +51,10 @@ class Sandwich:
         squares = (matches.counts * (SCORES - chance[:, None]) ** 2).sum(axis=1)
         extra = matches.spread(EXTRA_VARIANCE / (1 + matches.by_model(squares) ** 2))
         independent = bread @ matches.gram(squares + extra) @ bread
-        if cluster is None:
+        if not clusters:
             return cls(values, independent, np.full(len(values), np.inf), independent, penalised)
         residuals = SCORES[outcome] - chance[rows]
-        meat, df = clustered_meat(matches, rows, cluster, residuals, weight, squares)
+        meat, df = multiway_meat(matches, rows, clusters, residuals, weight, squares)
         return cls(values, bread @ (meat + matches.gram(extra)) @ bread, df, independent, penalised)
 
     def reordered(self, order: Integers) -> Self:

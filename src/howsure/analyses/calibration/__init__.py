@@ -8,25 +8,27 @@ import numpy as np
 from howsure.analyses.accuracy.prior import BetaPrior, beta_prior
 from howsure.analyses.calibration.binning import BINNINGS, check_bins
 from howsure.analyses.calibration.fit import BinnedCalibration
-from howsure.analyses.calibration.inputs import (
+from howsure.analyses.calibration.pooling import WIDENED
+from howsure.analyses.calibration.scores import MeanScore
+from howsure.analyses.calibration.shares import ClaimedShares
+from howsure.core.checks import check_choice, check_level, check_rng
+from howsure.core.errors import InputError, counted
+from howsure.core.refusals import refusing_once
+from howsure.core.types import POSITIVE, Engine, Floats, Label, Missing, Rng
+from howsure.data.classified import (
     LEAST_PROBABILITY,
     Classified,
     Outputs,
     read_classified,
 )
-from howsure.analyses.calibration.pooling import WIDENED
-from howsure.analyses.calibration.scores import MeanScore
-from howsure.analyses.calibration.shares import ClaimedShares
-from howsure.analyses.predictions import from_table
-from howsure.core.checks import check_choice, check_level, check_rng
-from howsure.core.errors import InputError, counted
-from howsure.core.types import POSITIVE, Engine, Floats, Label, Missing, Rng
+from howsure.data.predictions import from_table
 from howsure.results.result import Result
 
 KINDS = ("top-label", "positive-class", "class-wise")
 MOST_CLASS_BINS = 50_000
 
 
+@refusing_once
 def calibration(
     labels: Any = None,
     probabilities: Any = None,
@@ -43,6 +45,7 @@ def calibration(
     prior: Any = None,
     where: Mapping[Any, Any] | None = None,
     missing: Missing = "raise",
+    ignore: Any = None,
     level: float = 0.95,
     engine: Engine = "auto",
     rng: Rng = 0,
@@ -87,6 +90,8 @@ def calibration(
         Keeps the rows of a table that have these values.
     missing : {"raise", "drop"}, default "raise"
         What to do with items whose label or prediction is empty.
+    ignore : column or list of columns, optional
+        Columns or roles that are not to be inferred, such as a `seed` that relates no rows.
     level : float, default 0.95
         The intervals' level.
     engine : {"auto", "exact", "importance", "nuts"}, default "auto"
@@ -121,7 +126,9 @@ def calibration(
         "confidence": confidence,
         "predicted": predicted,
     }
-    given, rows = from_table(data, where, arguments, ("labels", "correct", "predicted"))
+    shared = {"where": where, "missing": missing, "ignore": ignore}
+    given, rows, said = from_table(data, arguments, ("labels", "correct", "predicted"), **shared)
+    notes += said
     items = read_classified(given, classes, missing, notes, rows)
     fit = _binned(items, _kind(kind, items), bins, binning, belief, notes)
     notes.append(WIDENED.format("ECE and MCE"))

@@ -2,30 +2,35 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from howsure.analyses.compare.designs import independent, of_results, paired_on
-from howsure.analyses.compare.pairing import align
-from howsure.analyses.items import is_table, read_items
 from howsure.analyses.sequential import sequence_of_items, sequence_of_results, with_sequence
 from howsure.core.checks import check_choice, check_level, check_rng, check_unused
-from howsure.core.errors import InputError
-from howsure.core.scale import resolve_better, resolve_bounds, resolve_resolution
+from howsure.core.errors import Fix, InputError
+from howsure.core.groups import label_text
+from howsure.core.refusals import refusing_once
+from howsure.core.scale import resolve_better, resolve_resolution
 from howsure.core.types import Better, Bounds, Engine, Missing, Rng, Weight
+from howsure.data.items import is_table
+from howsure.data.pairing import pair
+from howsure.data.two_systems import read_sides, read_table_of_two
 from howsure.results.difference import Contrast, check_rope
-from howsure.results.quantity import label_text
 from howsure.results.result import Result
 
 
+@refusing_once
 def compare(
     a: Any,
     b: Any = None,
     *,
     paired: bool | None = None,
     score: Any = None,
+    model: Any = None,
     item: Any = None,
     cluster: Any = None,
     weight: Weight = "item",
@@ -39,6 +44,7 @@ def compare(
     sequential: bool = False,
     where: Mapping[Any, Any] | None = None,
     missing: Missing = "raise",
+    ignore: Any = None,
     level: float = 0.95,
     engine: Engine = "auto",
     rng: Rng = 0,
@@ -52,13 +58,16 @@ def compare(
     Parameters
     ----------
     a, b : array-like, data frame, path or Result
-        Each system's per-item scores, or its Result. Leave out b for one table in which `score`
-        names the two systems' columns.
+        Each system's per-item scores, or its Result. Leave out b for one table that has both,
+        as two score columns or by a column of models.
     paired : bool, optional
         Whether both were scored on the same items. By default scores are paired and Results are
         not. Items are matched by `item`, else by a pandas index, else by position.
     score : column or two columns, optional
         The column of scores in the tables.
+    model : column or list of columns, optional
+        In one table of both systems, what tells them apart. They are taken in the order of
+        `names`, or else of the alphabet.
     item : column, list of columns or array-like, optional
         Item ids. Scores with one id are attempts at one item, and are averaged.
     cluster : column, array-like, function or pattern, optional
@@ -89,6 +98,8 @@ def compare(
         Keeps the rows of the tables that have these values.
     missing : {"raise", "drop"}, default "raise"
         What to do with empty scores, and with items that only one side has.
+    ignore : column or list of columns, optional
+        Columns or roles that are not to be inferred, such as a `seed` that relates no rows.
     level : float, default 0.95
         The intervals' level, which the verdict also uses.
     engine : {"auto", "exact", "importance", "nuts"}, default "auto"
@@ -110,85 +121,81 @@ def compare(
     ('better', 0.03125)
     """
     level, generator, notes = check_level(level), check_rng(rng), list[str]()
-    margin = check_rope(rope)
     check_choice("paired", paired, (None, True, False))
     check_choice("sequential", sequential, (False, True))
-    scores, called = [score, score], (_name(a), _name(b))
-    if b is None:
-        if not (is_table(a) and isinstance(score, list | tuple) and len(score) == 2):
-            raise InputError("Give both a and b, or one table with score=[column_a, column_b].")
-        b, scores, called = a, list(score), (label_text(score[0]), label_text(score[1]))
-    if names is not None:
-        if isinstance(names, str) or len(names) != 2:
-            raise InputError(f"names={names!r} must be two names, such as ('new', 'old').")
-        called = label_text(names[0]), label_text(names[1])
-    if not all(called) or called[0] == called[1]:
-        called = "a", "b"
-
+    if names is not None and (isinstance(names, str) or len(names) != 2):
+        raise InputError(f"names={names!r} must be two names, such as ('new', 'old').")
+    given = None if names is None else (label_text(names[0]), label_text(names[1]))
+    if b is not None:
+        check_unused("with both a and b", model=model)
+    sequence = None
     if isinstance(a, Result) or isinstance(b, Result):
         if paired or not (isinstance(a, Result) and isinstance(b, Result)):
             raise InputError(
                 "Results hold no items to pair. Give two Results, or two sets of scores."
             )
         check_unused("with Results", score=score, item=item, cluster=cluster, where=where)
-        check_unused(
-            "with Results", prior=prior, percent=percent, bounds=bounds, resolution=resolution
-        )
-        if better is None and len({a.better, b.better} - {None}) > 1:
-            raise InputError("a and b disagree on which way is better. State better=.")
-        better = resolve_better(better or a.better or b.better)
-        fit = of_results(a, b, level, notes)
+        check_unused("with Results", prior=prior, percent=percent, bounds=bounds)
+        check_unused("with Results", resolution=resolution, ignore=ignore)
+        called, better = _distinct(given), _direction_of_results(a, b, better)
+        fit, scale = of_results(a, b, level, notes), replace(a.scale, bounds=a.quantity().bounds)
         sequence = sequence_of_results(a, b, level) if sequential else None
-        notes += [
-            f"{name}: {note}"
-            for name, side in zip(called, (a, b), strict=True)
-            for note in side.notes
+        for name, side in zip(called, (a, b), strict=True):
+            notes += [f"{name}: {note}" for note in side.notes]
+        dropped = [
+            f"{extent} in {x}" for x, s in zip(called, (a, b), strict=True) for extent in s.dropped
         ]
     else:
-        pairing = paired is not False
-        first, second = (
-            read_items(
-                name,
-                data,
-                notes,
-                score=column,
-                item=ids,
-                cluster=groups,
-                weight=weight if groups is not None or name == "a" else "item",
-                where=where,
-                missing=missing,
-                by_index=pairing and all(hasattr(side, "iloc") for side in (a, b)),
+        options = {"paired": paired, "score": score, "weight": weight}
+        options |= {"where": where, "missing": missing, "ignore": ignore}
+        if b is not None:
+            first, second = read_sides(a, b, item=item, cluster=cluster, **options)
+        elif is_table(a):
+            roles = {"model": model, "item": item, "cluster": cluster}
+            first, second = read_table_of_two(a, roles=roles, **options)
+            first, second = (
+                (second, first) if given == (second.model, first.model) else (first, second)
             )
-            for name, data, column, ids, groups in zip(
-                "ab",
-                (a, b),
-                scores,
-                _each(item),
-                (cluster, None) if pairing else _each(cluster),
-                strict=True,
-            )
-        )
-        first.check_measures(second)
-        if names is None and first.model and second.model and first.model != second.model:
-            called = label_text(first.model), label_text(second.model)
-        if pairing and (first.counted or second.counted):
-            if paired or cluster is not None:
-                raise InputError("A results file holds no items to pair. Use paired=False.")
-            pairing = False
-            notes.append("Only counts are known. Each item's score would give a sharper answer.")
-        better = resolve_better(better, *first.names, *second.names)
+        else:
+            raise InputError("Give both a and b, or one table with score=[column_a, column_b].")
+        called = _distinct(given, (first.model, second.model), (_name(a), _name(b)))
+        both = pair(first, second, paired, missing)
+        first, second, notes, dropped = both.a, both.b, list(both.notes), []
+        better = resolve_better(better, first.scale, second.scale)
         raw = np.concatenate([first.raw, second.raw])
-        limits = resolve_bounds(raw, first.names[-1], bounds, percent)
-        reach, step = limits[1] - limits[0], resolve_resolution(raw, resolution)
-        if pairing:
-            first, second = align(first, second, missing, notes)
-            first.check_questions(second)
-        fit = (paired_on if pairing else independent)(first, second, weight, prior, reach, step)
-        sequence = None
+        scale, step = (
+            first.scale.with_range(raw, bounds, percent),
+            resolve_resolution(raw, resolution),
+        )
+        reach = scale.bounds[1] - scale.bounds[0]
+        fit = (paired_on if both.paired else independent)(first, second, weight, prior, reach, step)
         if sequential:
-            sequence = sequence_of_items(first, second, pairing, weight, limits, step, level)
-    result = Result.of(fit, level, engine, generator, notes, better, Contrast(*called, margin))
+            sequence = sequence_of_items(
+                first, second, both.paired, weight, scale.bounds, step, level
+            )
+    contrast = Contrast(*called, check_rope(rope, scale.bounds))
+    result = Result.of(fit, level, engine, generator, notes, better, contrast, scale)
+    result.dropped = [*result.dropped, *dropped]
     return with_sequence(result, sequence) if sequence else result
+
+
+def _direction_of_results(a: Result, b: Result, better: Better | None) -> Better:
+    """As the Results have it, or as their scores' names and logs suggest."""
+    if better is None and len({a.better, b.better} - {None}) > 1:
+        raise InputError("a and b disagree on which way is better. State better=.")
+    if (better := better or a.better or b.better) is None and a.fit.undirected:
+        raise InputError(
+            "A rate may count failures or successes, so say which way is better: better='lower' "
+            "or better='higher'.",
+            Fix(better="lower"),
+        )
+    return resolve_better(better, a.scale, b.scale)
+
+
+def _distinct(*choices: tuple[str, str] | None) -> tuple[str, str]:
+    """The first of these pairs of names that tells the two systems apart."""
+    usable = (names for names in choices if names and all(names) and names[0] != names[1])
+    return next(usable, ("a", "b"))
 
 
 def _name(data: Any) -> str:
@@ -197,10 +204,3 @@ def _name(data: Any) -> str:
         return label_text(Path(data).stem)
     name = None if is_table(data) else getattr(data, "name", None)
     return "" if name is None else label_text(name)
-
-
-def _each(labels: Any) -> tuple[Any, Any]:
-    """An option's value for a and for b: a tuple of two arrays, or the same for both."""
-    if isinstance(labels, tuple) and len(labels) == 2 and all(map(np.ndim, labels)):
-        return labels
-    return labels, labels

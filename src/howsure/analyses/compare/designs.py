@@ -15,13 +15,14 @@ from howsure.analyses.compare.fits import (
     MeanDifference,
     PairedOutcomes,
 )
-from howsure.analyses.items import Items
 from howsure.analyses.mean.fits import EstimatedMean, MeanOfValues, cluster_variances
 from howsure.analyses.normal_means import NormalMeans, normal_prior
+from howsure.analyses.reported import reported_mean
 from howsure.core.checks import check_numbers, check_positive
 from howsure.core.errors import InputError
 from howsure.core.scale import is_binary
-from howsure.core.types import UNBOUNDED, Floats
+from howsure.core.types import UNBOUNDED, UNIT, Floats
+from howsure.data.items import Items
 from howsure.frequentist.clustered import jackknife
 from howsure.frequentist.estimate import Estimate, rounding_error
 from howsure.frequentist.proportions import difference_of_intervals
@@ -31,7 +32,7 @@ from howsure.results.result import Result
 def paired_on(a: Items, b: Items, weight: str, prior: Any, reach: float, step: float) -> Comparison:
     """Scores on the same items, whose difference is at most `reach` and is rounded to `step`."""
     basis = f"paired on {replace(a, attempts=np.ones(1)).extent(weight)}"
-    if is_binary(a.values) and is_binary(b.values) and not a.grouped:
+    if is_binary(a.values) and is_binary(b.values) and a.simple:
         form = "four Dirichlet counts: only a right, only b, both, neither"
         shapes = PAIRED_PRIOR if prior is None else check_numbers("prior", prior, 4, form)
         neither, only_b, only_a, both = np.bincount(
@@ -59,7 +60,8 @@ def independent(
     """Scores on different items."""
     basis = f"independent samples of {a.extent(weight)} and {b.extent(weight)}"
     grouped, binary = a.grouped or b.grouped, a.binary and b.binary
-    if is_binary(a.values) and is_binary(b.values) and not grouped:
+    reported = a.summaries is not None or b.summaries is not None
+    if is_binary(a.values) and is_binary(b.values) and a.simple and b.simple and not reported:
         belief = beta_prior(prior, None, [])
         first, second = (CountedAccuracy(int(s.values.sum()), len(s), prior=belief) for s in (a, b))
         return IndependentOutcomes(basis, first, second)
@@ -82,6 +84,9 @@ def of_results(a: Result, b: Result, level: float, notes: list[str]) -> Comparis
         raise InputError(
             f"a estimates {first.name!r} and b {second.name!r}. Compare like with like."
         )
+    for signed, plain in ((a, b), (b, a)):
+        if signed.scale.percent and plain.quantity().bounds == UNIT:
+            raise InputError("One Result is in percent and the other from 0 to 1. Use one unit.")
     basis = "as independent results"
     notes.append("If both used the same items, pair their per-item scores for a sharper answer.")
     if isinstance(a.fit, CountedAccuracy) and isinstance(b.fit, CountedAccuracy):
@@ -99,7 +104,7 @@ def _checkable(
     items: Items, values: Floats, weight: str, model: NormalMeans, binary: bool
 ) -> EstimatedMean:
     """One sample's Fit, for `check`. Right and wrong answers have no shape to check."""
-    if binary:
+    if binary or items.summaries is not None:
         return EstimatedMean(model, "t", "")
     if not items.grouped:
         return MeanOfValues(model, "t", "", values, np.ones(len(values)))
@@ -110,9 +115,11 @@ def _checkable(
 
 def _mean_of(items: Items, values: Floats, weight: str, step: float, binary: bool) -> Estimate:
     """The mean of per-item values, with an error that allows for clusters."""
+    if items.summaries is not None:
+        return reported_mean(items, step)
     if len(items) < 2:
         raise InputError("One item cannot show how much scores vary. An interval needs at least 2.")
-    if not (items.grouped or binary):
+    if items.simple and not binary:
         return Estimate.of_mean(values, step)
     clusters = items.clusters(weight, values)
     if not binary:

@@ -9,14 +9,13 @@ import numpy as np
 from howsure.analyses.coverage.judging import Stack
 from howsure.core.checks import check_count
 from howsure.core.errors import InputError, counted, listing
-from howsure.core.groups import Clusters
+from howsure.core.groups import Clusters, label_text
 from howsure.core.types import Floats, Label
 from howsure.frequentist.clustered import clustered_wilson
 from howsure.frequentist.proportions import wilson_for_size
 from howsure.results.digits import level_text
 from howsure.results.display import name_list
 from howsure.results.document import Block, Printable, Table
-from howsure.results.quantity import label_text
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -10,10 +10,10 @@ from howsure.analyses.instances.radial import Dense, radial_shapes
 from howsure.analyses.instances.result import Instances
 from howsure.analyses.instances.shapes import Shapes, as_image, as_labels
 from howsure.analyses.instances.stars import Stars, ray_directions
-from howsure.analyses.predictions import as_probabilities, refuse
 from howsure.core.checks import check_count, check_share, check_unused
 from howsure.core.errors import InputError
 from howsure.core.types import Integers
+from howsure.data.predictions import as_probabilities, refuse
 
 # The pixel approach compares every two members.
 MOST_MEMBERS = 500

@@ -8,9 +8,9 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from howsure.analyses.predictions import from_tensors, refuse
 from howsure.core.errors import InputError
 from howsure.core.types import Floats, Integers
+from howsure.data.predictions import from_tensors, refuse
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from scipy import spatial
 
-from howsure.analyses.predictions import as_finite
 from howsure.core.blocks import blocks
 from howsure.core.errors import InputError
 from howsure.core.types import Floats, Integers
+from howsure.data.predictions import as_finite
 
 type Box = tuple[slice, ...]
 

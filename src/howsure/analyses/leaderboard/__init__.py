@@ -9,33 +9,29 @@ import numpy as np
 from howsure.analyses.accuracy.prior import beta_prior
 from howsure.analyses.leaderboard.designs import SHARES, from_items, from_published
 from howsure.analyses.leaderboard.fit import Leaderboard
+from howsure.analyses.leaderboard.grid import item_grid, numeric_columns, of_shared_tasks
 from howsure.analyses.leaderboard.sampling import ScoreScale
-from howsure.analyses.leaderboard.tables import (
-    item_grid,
-    model_columns,
-    named_by_index,
-    numeric_columns,
-)
 from howsure.core.checks import check_choice, check_level, check_rng, check_unused
-from howsure.core.errors import InputError
-from howsure.core.groups import Factor
+from howsure.core.errors import Fix, InputError
+from howsure.core.groups import Factor, varies_within
+from howsure.core.refusals import refusing_once
 from howsure.core.scale import (
     is_binary,
-    is_cost,
     resolve_better,
-    resolve_bounds,
     resolve_resolution,
 )
 from howsure.core.types import UNIT, Better, Bounds, Engine, Missing, Rng
-from howsure.data.columns import names_of
-from howsure.data.formats.paths import is_paths, open_paths
-from howsure.data.log_rows import summary_options
-from howsure.data.scores import Scores, read_scores
-from howsure.data.trackers import is_log
+from howsure.data.frames import named_by_index
+from howsure.data.observations import Observations, Question
+from howsure.data.observe import observe
+from howsure.data.summaries import Summaries, is_summarised, summaries_of, summary_columns
 from howsure.frequentist.multiplicity import ADJUSTMENTS
 from howsure.results.result import Result
 
+_USES = ("model", "item", "cluster", "task", "truth")
 
+
+@refusing_once
 def leaderboard(
     data: Any,
     *,
@@ -45,6 +41,7 @@ def leaderboard(
     task: Any = None,
     cluster: Any = None,
     n: Any = None,
+    sd: Any = None,
     se: Any = None,
     columns: Literal["model", "task"] | None = None,
     weight: Literal["item", "cluster", "task"] = "item",
@@ -57,6 +54,7 @@ def leaderboard(
     resolution: float | None = None,
     where: Mapping[Any, Any] | None = None,
     missing: Missing = "raise",
+    ignore: Any = None,
     level: float = 0.95,
     engine: Engine = "auto",
     rng: Rng = 0,
@@ -85,6 +83,9 @@ def leaderboard(
     n : int, name or dict, optional
         For published shares of right answers, the number of items: one number, the name of a
         column, a list with one for each row, or a dict with one for each task.
+    sd : float, name or dict, optional
+        For published means over `n` runs, their sds, in the same forms. Scores may also be written
+        as 91.2 ± 0.4.
     se : float, name or dict, optional
         For published scores of any kind, their standard errors, in the same forms.
     columns : {"model", "task"}, optional
@@ -109,6 +110,8 @@ def leaderboard(
         Keeps the rows that have these values.
     missing : {"raise", "drop"}, default "raise"
         What to do with empty scores. One that is dropped counts as not run, like an absent row.
+    ignore : column or list of columns, optional
+        Columns or roles that are not to be inferred, such as a `seed` that relates no rows.
     level : float, default 0.95
         The intervals' level, which the ranks and verdicts also use.
     engine : {"auto", "exact", "importance", "nuts"}, default "auto"
@@ -136,63 +139,63 @@ def leaderboard(
     level, generator, notes = check_level(level), check_rng(rng), list[str]()
     check_choice("adjust", adjust, ADJUSTMENTS)
     check_choice("weight", weight, ("item", "cluster", "task"))
-    published = n is not None or se is not None
-    data = open_paths(data) if is_paths(data) else data
     check_choice("columns", columns, (None, "model", "task"))
-    if published:
+    roles = {"model": model, "item": item, "task": task, "cluster": cluster}
+    if published := any(figure is not None for figure in (n, sd, se)):
         check_unused("with published scores", item=item, cluster=cluster, k=k)
-        data = named_by_index(data) if model is None else data
-    elif columns == "task":
-        raise InputError("columns='task' is for published scores, so it needs n= or se=.")
-    elif score is None and model is None:
-        labelling = {"item": item, "task": task, "cluster": cluster, "where": list(where or ())}
-        score = model_columns(data, labelling, stated=columns == "model")
-    wide = (columns or "model") if len(names_of(score)) > 1 else None
-    if wide is None:
-        check_unused("with one column of scores", columns=columns)
-    if wide == "model" and item is None and not published:
-        item = [name for name in getattr(getattr(data, "index", None), "names", ()) if name] or None
-    found = read_scores(
+        roles |= {"item": False, "cluster": False}
+    if model is None:
+        data = named_by_index(data, published)
+    found = observe(
         data,
-        score,
-        {"model": model, "item": item, "task": task, "cluster": cluster},
-        notes,
-        wide=wide,
-        implied=["model"] if published else ["model", "item"],
+        Question("item", _USES, needs_models=not published),
+        roles,
+        score=score,
+        columns=summary_columns(n, sd, se),
+        wide=columns,
         where=where,
         missing=missing,
+        ignore=ignore,
     )
     if weight != "item" and weight not in found.labels:
         raise InputError(f"weight={weight!r} needs {weight}=.")
-    if is_log(found.frame) and "item" not in found.labels:
-        if se is None and n in (None, "n"):
-            n, se = summary_options(found.frame)
-        published = True
-    # One model with a name like a loss says nothing about a wide table's scores.
-    models = names_of(score) if wide == "model" else []
-    ignored = 0 if all(map(is_cost, models)) else len(models)
-    better = resolve_better(better, *found.names[ignored:])
+    if (
+        "item" not in found.labels
+        and found.count("seed") > 1
+        and varies_within(found.cells("model"), found.labels["seed"].codes)
+    ):
+        raise InputError(
+            f"The rows are runs, by {found.labels['seed'].name!r}. Use howsure.seeds for those.",
+            Fix("suite" if found.count("task") > 1 else "seeds"),
+        )
+    found = of_shared_tasks(found)
+    notes += found.notes
+    better, scale = resolve_better(better, found.scale), found.scale
 
     others: dict[Any, np.ndarray] = {}
-    if published:
-        found = _with_models(found, notes)
-        limits = _published_bounds(found, se, bounds, percent, notes)
-        board = from_published(found, n, se, limits, resolution, weight, notes)
+    if published or is_summarised(found):
+        found, summaries = _with_models(found, notes), summaries_of(found, n, sd, se)
+        notes += summaries.notes
+        limits = _published_bounds(found, summaries, bounds, percent, notes)
+        board = from_published(found, summaries, limits, resolution, weight, notes)
         others = {} if board.tasks else numeric_columns(found)
     else:
-        scale, grid = _item_scale(found, bounds, percent, resolution), item_grid(found, notes)
+        item_scale, grid = _item_scale(found, bounds, percent, resolution), item_grid(found, notes)
+        limits = item_scale.bounds
         del found
-        board = from_items(grid, scale, weight, k, notes)
+        board = from_items(grid, item_scale, weight, k, notes)
     if not board.overall.scale.shares:
         check_unused("with graded scores or se=, whose priors are flat", prior=prior)
     belief = None if prior is None else beta_prior(prior, None, notes)
     order = board.overall.order(better)
     others = {name: values[order] for name, values in others.items()}
     fit = Leaderboard(board.ordered(better), better, adjust, level, belief, others)
-    return Result.of(fit, level, engine, generator, notes, better)
+    return Result.of(
+        fit, level, engine, generator, notes, better, scale=replace(scale, bounds=limits)
+    )
 
 
-def _with_models(found: Scores, notes: list[str]) -> Scores:
+def _with_models(found: Observations, notes: list[str]) -> Observations:
     """Points that were read off a figure may have no names."""
     if "model" in found.labels:
         return found
@@ -204,10 +207,16 @@ def _with_models(found: Scores, notes: list[str]) -> Scores:
 
 
 def _published_bounds(
-    found: Scores, se: Any, bounds: Bounds | None, percent: bool | None, notes: list[str]
+    found: Observations,
+    summaries: Summaries,
+    bounds: Bounds | None,
+    percent: bool | None,
+    notes: list[str],
 ) -> Bounds:
-    if se is not None:
-        return resolve_bounds(found.values, found.names[-1], bounds, percent)
+    if summaries.se is not None:
+        return found.scale.with_range(found.values, bounds, percent).bounds
+    if percent is None and found.scale.percent:
+        percent = True
     check_unused("with n= alone, which is for shares. Give se=", bounds=bounds)
     if check_choice("percent", percent, (None, True, False)) is None and (
         percent := bool(found.values.max() > 1)
@@ -223,10 +232,11 @@ def _published_bounds(
 
 
 def _item_scale(
-    found: Scores, bounds: Bounds | None, percent: bool | None, resolution: float | None
+    found: Observations, bounds: Bounds | None, percent: bool | None, resolution: float | None
 ) -> ScoreScale:
-    limits = resolve_bounds(found.values, found.names[-1], bounds, percent)
-    if is_binary(found.values) and (limits == UNIT or not (bounds or percent)):
+    limits = found.scale.with_range(found.values, bounds, percent).bounds
+    stated = bounds or percent or found.scale.percent
+    if is_binary(found.values) and (limits == UNIT or not stated):
         check_unused("with scores of 0 and 1", resolution=resolution)
         return SHARES
     step = resolve_resolution(found.values, resolution)

@@ -1,30 +1,35 @@
 """From a leaderboard's table to its scores: overall, on each task, and within k attempts."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from scipy import special
 
+from howsure.analyses.leaderboard.grid import ItemGrid, tasks_of
 from howsure.analyses.leaderboard.sampling import (
     Sampled,
     ScoreScale,
     on_items,
+    on_one_cluster,
     over_tasks,
     require_two_clusters,
 )
 from howsure.analyses.leaderboard.standings import Standings
-from howsure.analyses.leaderboard.tables import ItemGrid, row_values, tasks_of
 from howsure.core.checks import check_count
 from howsure.core.errors import InputError, counted
+from howsure.core.groups import label_text
 from howsure.core.scale import is_binary, resolve_resolution, rounded_size
 from howsure.core.types import UNIT, Bounds, Floats, Integers, Label
-from howsure.data.scores import Scores
+from howsure.data.conditions import EVEN_GROUPS, even_groups, task_weights
+from howsure.data.observations import Observations
+from howsure.data.runs import refuse_repeats
+from howsure.data.summaries import Summaries
 from howsure.results.display import name_list
-from howsure.results.quantity import label_text
 
 SHARES = ScoreScale(UNIT, shares=True)
+_ONE_CLUSTER = "A task with one {} is given the spread that each model shows over all items."
 _USUAL_K = (*range(1, 11), 16, 20, 32, 50, 64, 100, 128, 200, 256, 512, 1000)
 
 
@@ -49,6 +54,8 @@ class Board:
         As in `ModelPairs`.
     items : int
         The number of shared items; 0 for published scores.
+    of_runs : bool
+        Whether published scores are means over runs, with the error that those show.
     """
 
     models: tuple[Label, ...]
@@ -58,6 +65,7 @@ class Board:
     only: np.ndarray | None = None
     tasks: Sequence[Breakdown] = ()
     passes: Sequence[Breakdown] = ()
+    of_runs: bool = False
 
     def ordered(self, better: str) -> "Board":
         """With the best model first, and the tasks from the highest scoring to the lowest."""
@@ -81,7 +89,7 @@ class Board:
 
 def from_items(grid: ItemGrid, scale: ScoreScale, weight: str, k: Any, notes: list[str]) -> Board:
     """Per-item scores."""
-    overall, tasks = _standings(grid, scale, weight)
+    overall, tasks = _standings(grid, scale, weight, notes)
     only = None
     if overall.counted:
         both = grid.values @ grid.values.T
@@ -101,9 +109,8 @@ def from_items(grid: ItemGrid, scale: ScoreScale, weight: str, k: Any, notes: li
 
 
 def from_published(
-    found: Scores,
-    n: Any,
-    se: Any,
+    found: Observations,
+    summaries: Summaries,
     bounds: Bounds,
     resolution: float | None,
     weight: str,
@@ -111,10 +118,11 @@ def from_published(
 ) -> Board:
     """One score for each model, or for each model and task, with `n` or `se`."""
     task, model, values = tasks_of(found), found.labels["model"], found.values
-    found.refuse_repeats(["model", "task"], "Add what tells them apart to model=.")
+    refuse_repeats(found, ["model", "task"])
+    n, se = summaries.n, summaries.se
     # The spacing of a few published scores is chance, so only their digits show their rounding.
     step = min(resolve_resolution(value, resolution) for value in np.unique(values)[:, None])
-    items = np.ones(len(values)) if n is None else row_values(found, "n", n)
+    items = np.ones(len(values)) if n is None else n
     df = np.full(len(values), np.inf)
     if se is None:
         unit, worth = bounds[1], _rounded_worth(values / bounds[1], items, step / bounds[1], notes)
@@ -122,7 +130,7 @@ def from_published(
         share = (values / unit * worth + 0.5) / (worth + 1)
         variance = unit**2 * share * (1 - share) / worth
     else:
-        variance, worth = np.maximum(row_values(found, "se", se) ** 2, step**2 / 12), items
+        variance, worth = np.maximum(se**2, step**2 / 12), items
         df = df if n is None else np.maximum(items - 1, 1)
 
     scale = ScoreScale(bounds, shares=se is None)
@@ -134,23 +142,37 @@ def from_published(
     basis = "from published scores"
     if "task" not in found.labels:
         if n is not None:
-            sizes = dict.fromkeys(f"{size:,.0f}" for size in (items.min(), items.max()))
-            basis += f" on {' to '.join(sizes)} items"
-        return Board(model.levels, standings[0], basis)
+            counts = dict.fromkeys(f"{size:,.0f}" for size in (items.min(), items.max()))
+            basis += f" on {' to '.join(counts)} {'runs' if summaries.of_runs else 'items'}"
+        return Board(model.levels, standings[0], basis, of_runs=summaries.of_runs)
 
-    weights = np.array([items[r].max() if weight == "item" else 1.0 for r in rows])
-    total = over_tasks(parts, present, weights / weights.sum(), scale, model.levels)
+    by_size = weight == "item" and n is not None and not summaries.of_runs
+    sizes = np.array([items[r].max() if by_size else 1.0 for r in rows])
+    weights = _task_weights(task.levels, sizes, even_groups(found.frame), notes)
+    total = over_tasks(parts, present, weights, scale, model.levels)
     overall = Standings.of(total, scale, counted=False, grouped=False)
-    basis += f" on {counted(len(rows), 'task')}, weighted by {'task' if n is None else weight}"
+    basis += f" on {counted(len(rows), 'task')}, weighted by {weight if by_size else 'task'}"
     _note_gaps(model.levels, present, "task", notes)
-    return Board(model.levels, overall, basis, tasks=_by_task(task.levels, present, standings))
+    tasks = _by_task(task.levels, present, standings)
+    return Board(model.levels, overall, basis, tasks=tasks, of_runs=summaries.of_runs)
 
 
-def _standings(grid: ItemGrid, scale: ScoreScale, weight: str) -> tuple[Standings, list[Breakdown]]:
+def _task_weights(
+    tasks: Sequence[Label], sizes: Floats, groups: Mapping[Label, Any], notes: list[str]
+) -> Floats:
+    weights = task_weights(tasks, sizes, groups)
+    if not np.allclose(weights, sizes / sizes.sum()):
+        notes.append(EVEN_GROUPS)
+    return weights
+
+
+def _standings(
+    grid: ItemGrid, scale: ScoreScale, weight: str, notes: list[str]
+) -> tuple[Standings, list[Breakdown]]:
     """The overall scores, and those on each task if there are tasks."""
     tasks, grouped = grid.task.levels, len(grid.cluster.levels) < len(grid.cluster)
     parts, standings, present = [], [], []
-    for code, task in enumerate(tasks):
+    for code in range(len(tasks)):
         values, attempts, cluster = grid.values, grid.attempts, grid.cluster.codes
         ran = np.ones(len(values), bool)
         if len(tasks) > 1:
@@ -158,12 +180,16 @@ def _standings(grid: ItemGrid, scale: ScoreScale, weight: str) -> tuple[Standing
             ran = attempts[:, chosen].any(axis=1)
             cells = np.ix_(ran, chosen)
             values, attempts, cluster = values[cells], attempts[cells], cluster[chosen]
-        require_two_clusters(cluster, task, grouped)
         single, own = bool(attempts.max() == 1), scale
         if len(tasks) > 1 and scale.bounds == UNIT and _all_counts(values, attempts):
             own = SHARES
         models = [grid.models[i] for i in np.flatnonzero(ran)]
-        parts.append(on_items(values, attempts, cluster, weight, own, models))
+        if len(np.unique(cluster)) > 1:
+            parts.append(on_items(values, attempts, cluster, weight, own, models))
+        else:
+            require_two_clusters(grid.cluster.codes, grouped)
+            parts.append(on_one_cluster(values, grid.values[ran], own))
+            notes.append(_ONE_CLUSTER.format("cluster" if grouped else "item"))
         plain = own.shares and single and not grouped and is_binary(values)
         related = grouped or (own.shares and not single)
         standings.append(Standings.of(parts[-1], own, counted=plain, grouped=related))
@@ -174,12 +200,13 @@ def _standings(grid: ItemGrid, scale: ScoreScale, weight: str) -> tuple[Standing
         return standings[0], breakdown
     sizes = {
         "item": grid.task.counts(),
-        "cluster": np.array([len(part.clusters) for part in parts]),
+        "cluster": np.array([max(len(part.clusters), 1) for part in parts]),
         "task": np.ones(len(tasks)),
     }[weight]
     if not scale.shares:
         parts = [replace(part, padding=0 * part.padding) for part in parts]
-    total = over_tasks(parts, table, sizes / sizes.sum(), scale, grid.models)
+    weights = _task_weights(tasks, sizes, grid.even_groups if weight == "item" else {}, notes)
+    total = over_tasks(parts, table, weights, scale, grid.models)
     related = any(one.method == "cluster-robust" for one in standings)
     return Standings.of(total, scale, counted=False, grouped=related), breakdown
 
@@ -227,7 +254,7 @@ def _pass_at(grid: ItemGrid, k: int, weight: str, overall: Standings) -> Standin
     passed = 1 - np.where(wrong < k, 0, np.exp(log_ratio))
     # Each item's attempts hold about tries / k independent sets of k.
     sets = np.ceil(grid.attempts / k)
-    return _standings(replace(grid, values=passed, attempts=sets), SHARES, weight)[0]
+    return _standings(replace(grid, values=passed, attempts=sets), SHARES, weight, [])[0]
 
 
 def _rounded_worth(share: Floats, items: Floats, step: float, notes: list[str]) -> Floats:

@@ -164,13 +164,24 @@ def over_tasks(
     return Sampled(found.estimate, loadings, clusters, own, padding, df, total, unlimited)
 
 
-def require_two_clusters(cluster: Integers, task: Label, grouped: bool) -> None:
-    """Refuse a task whose items cannot show how much scores vary."""
+def on_one_cluster(values: Floats, table: Floats, scale: ScoreScale) -> Sampled:
+    """A task too small to show any spread. Each model's is that of its scores in the whole `table`.
+
+    That includes the differences between tasks, and the models are not paired, so it is cautious.
+    """
+    counts = np.count_nonzero(~np.isnan(table), axis=1)
+    squares = np.nansum((table - np.nanmean(table, axis=1, keepdims=True)) ** 2, axis=1)
+    # One more item at the far end of the range keeps a model whose scores all tie uncertain.
+    variance = (squares + max(scale.span or 1, scale.step) ** 2 / 2) / counts
+    df, one = np.maximum(counts - 1.0, 1), np.ones(len(table))
+    return Sampled.independent(np.nanmean(values, axis=1), variance, df, one)
+
+
+def require_two_clusters(cluster: Integers, grouped: bool) -> None:
+    """Refuse a table whose items cannot show how much scores vary."""
     if len(np.unique(cluster)) < 2:
         unit = "cluster" if grouped else "item"
-        owner = "The table" if task is None else f"The task {task!r}"
-        advice = "" if task is None else " To treat tasks as a sample, give them as cluster= only."
-        raise InputError(f"{owner} has one {unit}, and an interval needs at least 2.{advice}")
+        raise InputError(f"The table has one {unit}, and an interval needs at least 2.")
 
 
 def _summed(columns: Floats, codes: Integers) -> Floats:

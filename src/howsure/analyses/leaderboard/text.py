@@ -7,6 +7,7 @@ import numpy as np
 from howsure.analyses.leaderboard.designs import Board, Breakdown
 from howsure.analyses.leaderboard.pairs import ModelPairs
 from howsure.core.errors import counted
+from howsure.core.groups import label_text
 from howsure.results.digits import level_text
 from howsure.results.display import (
     column_table,
@@ -18,7 +19,6 @@ from howsure.results.display import (
     with_interval,
 )
 from howsure.results.document import Block
-from howsure.results.quantity import label_text
 from howsure.results.result import Result
 
 ADJUSTMENT_NAMES = {
@@ -38,7 +38,9 @@ def describe_board(result: Result, board: Board, pairs: ModelPairs) -> list[Bloc
     pooled = map(digits_for(result, score), shrunk.posterior.quantile(0.5))
     extra = {"shrunk\nscore": list(pooled), **rank_columns(result, score)}
     source = "The items are treated as a random sample; the noise of retraining is not included."
-    if not board.items:
+    if board.of_runs:
+        source = "Each model's runs are treated as a random sample; the test set is fixed."
+    elif not board.items:
         source = (
             "The scores are treated as independent. If the models shared their items, per-item "
             "scores would separate more of them."

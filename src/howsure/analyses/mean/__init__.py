@@ -6,16 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from howsure.analyses.items import Items, read_items
 from howsure.analyses.mean.fits import EstimatedMean, MeanOfSeries, MeanOfValues, cluster_variances
 from howsure.analyses.mean.outcomes import mean_of_outcomes
 from howsure.analyses.mean.serial import Spectrum, without_trend
 from howsure.analyses.mean.skewed import allowing_for_skew
 from howsure.analyses.normal_means import NormalMeans, normal_prior
+from howsure.analyses.reported import reported_mean
 from howsure.core.checks import check_choice, check_count, check_level, check_rng, check_unused
 from howsure.core.errors import InputError
-from howsure.core.scale import resolve_bounds, resolve_resolution
+from howsure.core.refusals import refusing_once
+from howsure.core.scale import Scale, resolve_bounds, resolve_resolution
 from howsure.core.types import UNBOUNDED, UNIT, Bounds, Engine, Missing, Rng, Weight
+from howsure.data.items import OF_ITEMS, Items, read_items
+from howsure.data.observations import Question
 from howsure.frequentist.clustered import jackknife
 from howsure.frequentist.estimate import Estimate, rounding_error
 from howsure.frequentist.means import summary_estimate
@@ -25,6 +28,7 @@ from howsure.results.result import Result
 type NormalPrior = tuple[float, float] | None
 
 
+@refusing_once
 def mean(
     values: Any = None,
     *,
@@ -43,6 +47,7 @@ def mean(
     resolution: float | None = None,
     where: Mapping[Any, Any] | None = None,
     missing: Missing = "raise",
+    ignore: Any = None,
     level: float = 0.95,
     engine: Engine = "auto",
     rng: Rng = 0,
@@ -88,6 +93,8 @@ def mean(
         Keeps the rows of a table that have these values.
     missing : {"raise", "drop"}, default "raise"
         What to do with empty values.
+    ignore : column or list of columns, optional
+        Columns or roles that are not to be inferred, such as a `seed` that relates no rows.
     level : float, default 0.95
         The intervals' level.
     engine : {"auto", "exact", "importance", "nuts"}, default "auto"
@@ -116,11 +123,12 @@ def mean(
     fit: Fit
     if values is None:
         check_unused("without values", score=score, item=item, cluster=cluster, where=where)
-        check_unused("without values", resolution=resolution, serial=serial or None)
+        check_unused("without values", ignore=ignore, resolution=resolution, serial=serial or None)
         check_choice("weight", weight, ("item",))
         found, limits = summary_estimate(None, estimate, se, sd, n), UNBOUNDED
         if bounds is not None or check_choice("percent", percent, (None, True, False)):
             limits = resolve_bounds(np.array([found.value]), None, bounds, percent)
+        scale = Scale(percent=bool(percent), bounds=limits)
         method, extent = "z", f"From a standard error of {found.se:.3g}, which is taken as known."
         if n is not None:
             found = replace(found, df=check_count("n", n, minimum=2) - 1)
@@ -133,21 +141,30 @@ def mean(
         items = read_items(
             "values",
             values,
-            notes,
+            Question("item", (*OF_ITEMS.uses, "step")) if serial else OF_ITEMS,
             score=score,
             item=item,
             cluster=cluster,
             weight=weight,
             where=where,
             missing=missing,
+            ignore=ignore,
+            bounds=bounds,
+            percent=percent,
         )
-        limits = resolve_bounds(items.raw, items.names[-1], bounds, percent)
-        if items.binary and limits == UNIT and not serial:
+        notes += items.notes
+        scale, step = items.scale, resolve_resolution(items.raw, resolution)
+        if items.summaries is not None:
+            found = reported_mean(items, step)
+            model = NormalMeans("mean", (found,), scale.bounds, belief)
+            fit = EstimatedMean(
+                model, "t" if np.isfinite(found.df) else "z", f"From {items.extent()}."
+            )
+        elif items.binary and scale.bounds == UNIT and not serial:
             fit = mean_of_outcomes(items, weight, belief)
         else:
-            step = resolve_resolution(items.raw, resolution)
-            fit = _fit_values(items, weight, serial, step, limits, belief, notes)
-    return Result.of(fit, level, engine, generator, notes)
+            fit = _fit_values(items, weight, serial, step, scale.bounds, belief, notes)
+    return Result.of(fit, level, engine, generator, notes, scale=scale)
 
 
 def _fit_values(
@@ -180,11 +197,12 @@ def _fit_values(
         return MeanOfSeries(
             model(spectrum.estimate), "serial-t", extent, values, spectrum.variances
         )
-    if items.grouped:
+    if not items.simple:
         clusters = items.clusters(weight)
         estimate = jackknife(clusters, rounding_error(values, step))
         variances = cluster_variances(clusters, float(values.var()))
-        extent = f"From {extent}. The clusters are treated as a random sample."
+        units = "clusters" if items.grouped else "items"
+        extent = f"From {extent}. The {units} are treated as a random sample."
         fit = MeanOfValues(model(estimate), "cluster-robust", extent, clusters.means, variances)
         return allowing_for_skew(fit, clusters.means, notes)
     extent = f"From {extent}, which are treated as a random sample."

@@ -8,9 +8,9 @@ import numpy as np
 from howsure.analyses.accuracy import fit_outcomes
 from howsure.analyses.accuracy.fits import ClusteredAccuracy, CountedAccuracy
 from howsure.analyses.accuracy.prior import NAMED_PRIORS, prior_text
-from howsure.analyses.items import Items
 from howsure.analyses.mean.fits import describe_mean
 from howsure.core.errors import InputError
+from howsure.data.items import Items
 from howsure.results.document import Block
 from howsure.results.fit import Fit, Solution
 from howsure.results.result import Result

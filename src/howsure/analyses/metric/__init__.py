@@ -12,13 +12,14 @@ from howsure.analyses.metric.catalogue import Metric, Scored, find_metric
 from howsure.analyses.metric.design import Design
 from howsure.analyses.metric.fit import ResampledMetric
 from howsure.analyses.metric.functions import name_of, named_twin, of_function, takes
-from howsure.analyses.metric.inputs import Form, Inputs, read_inputs
 from howsure.analyses.metric.job import Job
 from howsure.core.checks import check_choice, check_count, check_level, check_rng, check_unused
 from howsure.core.errors import InputError
 from howsure.core.parallel import check_jobs
-from howsure.core.scale import is_cost, resolve_better
+from howsure.core.refusals import end_of_input, refusing_once
+from howsure.core.scale import Scale, is_cost, resolve_better
 from howsure.core.types import Better, Bounds, Missing, Rng
+from howsure.data.metric_arrays import Form, Inputs, read_inputs
 from howsure.results.result import Result
 
 FEWEST_RESAMPLES = 100
@@ -26,6 +27,7 @@ FEWEST_RESAMPLES = 100
 MOST_VALUES = 20_000_000
 
 
+@refusing_once
 def metric(
     name: str | Callable[..., Any],
     /,
@@ -45,6 +47,7 @@ def metric(
     n_jobs: int | None = None,
     where: Mapping[Any, Any] | None = None,
     missing: Missing = "raise",
+    ignore: Any = None,
     level: float = 0.95,
     rng: Rng = 0,
 ) -> Result:
@@ -100,6 +103,8 @@ def metric(
         Keeps the rows of the table that have these values.
     missing : {"raise", "drop"}, default "raise"
         What to do with an item that has an empty value. It is dropped for all systems.
+    ignore : column or list of columns, optional
+        Columns or roles that are not to be inferred, such as a `seed` that relates no rows.
     level : float, default 0.95
         The intervals' level.
     rng : int or numpy.random.Generator, default 0
@@ -127,9 +132,10 @@ def metric(
     check_choice("missing", missing, ("raise", "drop"))
     n_jobs = check_jobs(n_jobs)
     if data is None:
-        check_unused("without data=", where=where)
+        check_unused("without data=", where=where, ignore=ignore)
     groups = {"item": item, "cluster": cluster, "strata": strata}
-    read = partial(_read, arrays=arrays, data=data, groups=groups, where=where, missing=missing)
+    shared = {"where": where, "missing": missing, "ignore": ignore}
+    read = partial(_read, arrays=arrays, data=data, groups=groups, shared=shared)
     settings = {"average": average, "pos_label": pos_label, "options": options}
     settings |= {"bounds": bounds, "resolution": resolution}
     if callable(name):
@@ -141,6 +147,7 @@ def metric(
         raise InputError(f"resamples={resamples:,} is past the limit of {most:,}.")
 
     better, design = _direction(better, scored), Design.of(scored.inputs, block)
+    end_of_input()
     job = Job.run(scored, design, better, level, resamples, n_jobs, generator)
     fit = ResampledMetric.of(job, average, better, level, generator)
     return Result.of(fit, level, "auto", generator, scored.inputs.notes, better)
@@ -178,8 +185,7 @@ def _read(
     arrays: Sequence[Any],
     data: Any,
     groups: Mapping[str, Any],
-    where: Mapping[Any, Any] | None,
-    missing: str,
+    shared: Mapping[str, Any],
 ) -> Inputs:
     if len(arrays) != len(found.forms):
         wanted = "one array" if len(found.forms) == 1 else "the truth and then the output"
@@ -189,10 +195,10 @@ def _read(
         )
     notes: list[str] = []
     if data is not None:
-        from howsure.analyses.metric.table import from_table
+        from howsure.data.metric_table import from_table
 
-        arrays, groups = from_table(data, found.forms, arrays, groups, where, missing, notes)
-    inputs = read_inputs(found.forms, arrays, groups, missing)
+        arrays, groups, notes = from_table(data, found.forms, arrays, groups, **shared)
+    inputs = read_inputs(found.forms, arrays, groups, shared["missing"])
     inputs.notes[:0] = notes
     return inputs
 
@@ -201,5 +207,5 @@ def _direction(better: Better | None, scored: Scored) -> Better | None:
     """A single system is not judged, so its direction need not be stated."""
     known, names = scored.metric.better, (scored.metric.name, scored.inputs.name)
     if better is not None or (len(scored.inputs.labels) > 1 and not known):
-        return resolve_better(better, *names)
+        return resolve_better(better, Scale(tuple(map(str, names))))
     return known or ("lower" if any(map(is_cost, names)) else None)

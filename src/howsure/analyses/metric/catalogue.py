@@ -11,10 +11,10 @@ import numpy as np
 
 from howsure.analyses.metric import classes, text, values
 from howsure.analyses.metric.functions import takes
-from howsure.analyses.metric.inputs import Form, Inputs
 from howsure.core.checks import check_unused
 from howsure.core.errors import InputError, listing
 from howsure.core.types import Better, Floats
+from howsure.data.metric_arrays import Form, Inputs
 from howsure.resampling.statistic import Statistic
 
 

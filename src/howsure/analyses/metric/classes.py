@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 import scipy
 
-from howsure.analyses.metric.inputs import Inputs
 from howsure.analyses.metric.values import CORRELATION, proportion, share
 from howsure.core.checks import check_choice, check_unused
 from howsure.core.errors import InputError, counted, listing, plain
 from howsure.core.groups import Factor
 from howsure.core.scale import is_binary
 from howsure.core.types import UNIT, Floats, Integers
+from howsure.data.classes import refuse_other_case
+from howsure.data.metric_arrays import Inputs
 from howsure.resampling.ranked import AreaUnderCurve, AveragePrecision
 from howsure.resampling.scheme import kinds_of
 from howsure.resampling.statistic import Statistic, Summed
@@ -219,6 +220,7 @@ def _codes(inputs: Inputs) -> tuple[Integers, list[Any]]:
     else:
         factor = Factor.of("label", [label for array in arrays for label in array.tolist()])
         classes, codes = list(factor.levels), factor.codes
+        refuse_other_case([classes[code] for code in np.unique(codes[: len(arrays[0])])], classes)
     codes = codes.reshape(len(arrays), -1)
     for code, label in enumerate(classes):
         if isinstance(label, Real) and not float(label).is_integer():

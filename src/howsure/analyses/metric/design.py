@@ -5,11 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from howsure.analyses.metric.inputs import Inputs
 from howsure.core.checks import check_count, check_unused
 from howsure.core.errors import InputError, counted
 from howsure.core.groups import Clusters, Factor, crossed
 from howsure.core.types import Integers
+from howsure.data.metric_arrays import Inputs
 from howsure.frequentist.clustered import jackknife
 from howsure.resampling.scheme import Scheme
 

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from howsure.analyses.metric.inputs import Inputs
 from howsure.analyses.metric.values import CORRELATION
 from howsure.core.checks import check_bounds
 from howsure.core.errors import InputError
 from howsure.core.scale import resolve_bounds
 from howsure.core.types import UNBOUNDED, Bounds, Floats, Integers
+from howsure.data.metric_arrays import Inputs
 from howsure.resampling.function import Function
 from howsure.resampling.scheme import kinds_of
 

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from howsure.analyses.metric import scripts
-from howsure.analyses.metric.inputs import Inputs
 from howsure.analyses.metric.values import END_WEIGHT, share
 from howsure.core.checks import check_choice, check_count, check_number
 from howsure.core.errors import InputError, counted, listing
@@ -18,6 +17,7 @@ from howsure.core.extras import require
 from howsure.core.parallel import through_joblib
 from howsure.core.progress import progress_bar
 from howsure.core.types import Floats
+from howsure.data.metric_arrays import Inputs
 from howsure.resampling.statistic import Statistic, Summed
 
 type References = Sequence[tuple[str, ...]]
@@ -77,10 +77,11 @@ def meteor(inputs: Inputs, options: Any = None, n_jobs: int | None = None) -> St
         raise InputError("METEOR's alpha and gamma must lie between 0 and 1.")
     try:
         require("nltk.corpus", "text").wordnet.ensure_loaded()
+        require("nltk", "text").sent_tokenize("")
     except LookupError:
         raise InputError(
-            "METEOR matches synonyms with WordNet, whose data is not installed. "
-            "Get it with: python -m nltk.downloader wordnet"
+            "METEOR needs NLTK's data for synonyms and for splitting sentences, which is not "
+            "installed. Get it with: python -m nltk.downloader wordnet punkt_tab"
         ) from None
     return share(_scored(inputs, partial(_meteor, settings), n_jobs))
 
@@ -231,7 +232,7 @@ def _meteor(
 
     @cache
     def tokenize(text: str) -> list[str]:
-        return word_tokenize(scripts.spaced(text), preserve_line=True)
+        return word_tokenize(scripts.spaced(text))
 
     score = partial(meteor_score, stemmer=_stemmer(), wordnet=_wordnet(), **settings)
     return [

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from howsure.analyses.metric.inputs import Inputs
 from howsure.core.errors import InputError
 from howsure.core.scale import is_binary, resolve_bounds, resolve_resolution
 from howsure.core.types import POSITIVE, UNIT, Bounds, Floats
+from howsure.data.metric_arrays import Inputs
 from howsure.frequentist.proportions import wilson_ends
 from howsure.resampling.quantile import OrderedSample, Quantile, tail_scales
 from howsure.resampling.ranked import RankCorrelation

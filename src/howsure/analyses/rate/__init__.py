@@ -1,30 +1,23 @@
 """How often does this happen?"""
 
 from collections.abc import Mapping
-from numbers import Real
 from typing import Any
 
-import numpy as np
 from scipy import special
 
-from howsure.analyses.items import is_table
 from howsure.analyses.rate.fit import NAMED_PRIORS, EventCounts, GammaPrior, PoissonRate
 from howsure.core.checks import (
-    LARGEST_COUNT,
-    as_floats,
     check_choice,
-    check_count,
-    check_lengths,
     check_level,
     check_number,
     check_numbers,
     check_positive,
     check_rng,
-    check_unused,
-    present,
 )
-from howsure.core.errors import InputError, plain
-from howsure.core.types import Engine, Floats, Missing, Rng
+from howsure.core.errors import InputError
+from howsure.core.refusals import refusing_once
+from howsure.core.types import Engine, Missing, Rng
+from howsure.data.events import read_events
 from howsure.results.result import Result
 
 # Counts that one rate would spread so widely less often than this are taken as overdispersed.
@@ -32,6 +25,7 @@ from howsure.results.result import Result
 OVERDISPERSED = 0.2
 
 
+@refusing_once
 def rate(
     events: Any,
     exposure: Any,
@@ -41,6 +35,7 @@ def rate(
     prior: Any = None,
     where: Mapping[Any, Any] | None = None,
     missing: Missing = "raise",
+    ignore: Any = None,
     level: float = 0.95,
     engine: Engine = "auto",
     rng: Rng = 0,
@@ -66,6 +61,8 @@ def rate(
         Keeps the rows of a table that have these values.
     missing : {"raise", "drop"}, default "raise"
         What to do with rows whose events or exposure is empty.
+    ignore : column or list of columns, optional
+        Columns or roles that are not to be inferred, such as a `seed` that relates no rows.
     level : float, default 0.95
         The intervals' level.
     engine : {"auto", "exact", "importance", "nuts"}, default "auto"
@@ -88,7 +85,9 @@ def rate(
     level, generator, notes = check_level(level), check_rng(rng), list[str]()
     check_choice("overdispersed", overdispersed, (None, True, False))
     check_choice("missing", missing, ("raise", "drop"))
-    counts = _read_counts(events, exposure, score, where, missing, notes)
+    found = read_events(events, exposure, score=score, where=where, missing=missing, ignore=ignore)
+    counts = EventCounts(found.events, found.exposure)
+    notes += found.notes
     rows, worth = len(counts.events), 1.0
     if overdispersed and rows < 2:
         raise InputError("overdispersed=True needs counts for several rows, to show how they vary.")
@@ -113,50 +112,3 @@ def _gamma_prior(prior: Any) -> GammaPrior:
     return check_positive("the prior's events", a), check_number(
         "the prior's exposure", b, minimum=0
     )
-
-
-def _read_counts(
-    events: Any,
-    exposure: Any,
-    score: Any,
-    where: Mapping[Any, Any] | None,
-    missing: str,
-    notes: list[str],
-) -> EventCounts:
-    if is_table(events):
-        from howsure.data.columns import find_column
-        from howsure.data.numbers import read_numbers
-        from howsure.data.scores import read_scores
-
-        table = read_scores(events, score, {}, notes, where=where, missing=missing)
-        if not isinstance(plain(exposure), Real):
-            exposure = read_numbers(table.frame[find_column(table.frame, "exposure", exposure)])
-        counts, numbers = table.values, table.frame.index.to_numpy()
-    else:
-        check_unused("here, as events is not a table", score=score, where=where)
-        if isinstance(plain(events), Real):
-            hint = "Give the number of events first, then the exposure."
-            events = [check_count("events", events, hint=hint)]
-        if hasattr(events, "iloc") and hasattr(exposure, "iloc"):
-            from howsure.data.scores import aligned
-
-            check_lengths(events=events, exposure=exposure)
-            exposure = aligned("exposure", exposure, events.index)
-        counts, numbers = as_floats("events", events), None
-    if np.ndim(exposure) == 0:
-        exposure = np.full(len(counts), check_positive("exposure", exposure))
-    sizes = as_floats("exposure", exposure)
-    check_lengths(events=counts, exposure=sizes)
-
-    keep = present("events or exposure", counts + sizes, missing, notes, rows=numbers)
-    places = np.arange(len(counts)) if numbers is None else numbers
-
-    def refuse(name: str, values: Floats, bad: np.ndarray, rule: str) -> None:
-        if (found := np.flatnonzero(bad & keep)).size:
-            place = f"{'position' if numbers is None else 'row'} {places[found[0]]}"
-            raise InputError(f"{name} is {values[found[0]]:g} at {place}, but must be {rule}.")
-
-    whole = (counts >= 0) & (counts == np.round(counts)) & (counts <= LARGEST_COUNT)
-    refuse("events", counts, ~whole, f"a whole number from 0 to {LARGEST_COUNT:.0e}")
-    refuse("exposure", sizes, sizes <= 0, "above 0")
-    return EventCounts(counts[keep], sizes[keep])

@@ -80,6 +80,7 @@ class PoissonRate(Fit):
     """
 
     analysis: ClassVar[str] = "rate"
+    undirected: ClassVar[bool] = True
     outcome: ClassVar[str] = "events"
 
     events: float

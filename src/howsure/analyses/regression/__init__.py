@@ -12,10 +12,11 @@ from howsure.analyses.regression.least_squares import LeastSquares
 from howsure.analyses.regression.likelihood import RegressionLikelihood
 from howsure.analyses.regression.normal_noise import NormalRegression
 from howsure.analyses.regression.prior import RegressionPrior
-from howsure.analyses.regression.reading import read_rows
 from howsure.analyses.regression.sandwich import allowing_for_misfit
+from howsure.analyses.regression.variables import read_rows
 from howsure.core.checks import check_choice, check_level, check_rng
 from howsure.core.errors import InputError, listing
+from howsure.core.refusals import refusing_once
 from howsure.core.scale import resolve_better
 from howsure.core.types import Better, Engine, Missing, Rng
 from howsure.results.result import Result
@@ -24,6 +25,7 @@ from howsure.results.result import Result
 NEARLY_COLLINEAR = 10
 
 
+@refusing_once
 def regression(
     data: Any,
     *,
@@ -37,6 +39,7 @@ def regression(
     better: Better | None = None,
     where: Mapping[Any, Any] | None = None,
     missing: Missing = "raise",
+    ignore: Any = None,
     level: float = 0.95,
     engine: Engine = "auto",
     rng: Rng = 0,
@@ -74,6 +77,8 @@ def regression(
         Keeps the rows that have these values.
     missing : {"raise", "drop"}, default "raise"
         What to do with rows that have an empty cell in these columns.
+    ignore : column or list of columns, optional
+        Columns or roles that are not to be inferred, such as a `seed` that relates no rows.
     level : float, default 0.95
         The intervals' level.
     engine : {"auto", "exact", "importance", "nuts"}, default "auto"
@@ -106,7 +111,9 @@ def regression(
     if check_choice("noise", noise, ("auto", "normal", "student", "varying")) == "varying":
         noise_x = x if noise_x is None else noise_x
     inputs = {"x": x, "noise_x": noise_x}
-    target, rows, predictors = read_rows(data, y, inputs, categorical, where, missing, notes)
+    target, rows, predictors = read_rows(
+        data, y, inputs, categorical, where, missing, ignore, notes
+    )
     if not predictors["x"] or (noise_x is not None and not predictors["noise_x"]):
         option = "noise_x" if predictors["x"] else "x"
         raise InputError(f"{option}= names no column. Give at least one.")

@@ -9,8 +9,8 @@ from scipy import linalg
 
 from howsure.core.blocks import blocks as core_blocks
 from howsure.core.errors import InputError, counted, listing
+from howsure.core.groups import label_text
 from howsure.core.types import Bounds, Floats, Label
-from howsure.results.quantity import label_text
 
 INTERCEPT = "intercept"
 MOST_COEFFICIENTS = 1000

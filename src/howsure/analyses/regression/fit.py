@@ -14,9 +14,9 @@ from howsure.analyses.regression.least_squares import SANDWICH, LeastSquares
 from howsure.analyses.regression.likelihood import RegressionLikelihood
 from howsure.analyses.regression.prediction import predictions
 from howsure.analyses.regression.prior import BasisPrior, RegressionPrior
-from howsure.analyses.regression.reading import read_new
 from howsure.analyses.regression.symptoms import residual_symptoms
-from howsure.core.scale import resolve_better
+from howsure.analyses.regression.variables import read_new
+from howsure.core.scale import Scale, resolve_better
 from howsure.core.types import POSITIVE, UNIT, Floats, Integers, Label
 from howsure.frequentist.estimate import Estimate
 from howsure.inference.posterior import Posterior
@@ -141,7 +141,7 @@ class Regression(Fit):
         return {} if self.rows is None else {"y": ("row", self.rows.y)}
 
     def contrast(self, result: Result, quantity: Quantity, a: int, b: int) -> Counterpart:
-        resolve_better(result.better, self.target)
+        resolve_better(result.better, Scale((str(self.target),)))
         if quantity.name != "coefficient":
             return Counterpart()
         method, pairs = self.methods[0], len(quantity) * (len(quantity) - 1) // 2

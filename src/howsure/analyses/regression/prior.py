@@ -9,8 +9,8 @@ import numpy as np
 from howsure.analyses.regression.least_squares import LeastSquares
 from howsure.core.checks import check_numbers, check_positive
 from howsure.core.errors import InputError, listing
+from howsure.core.groups import label_text
 from howsure.core.types import Bounds, Floats, Label
-from howsure.results.quantity import label_text
 
 # The noise's sd is log-uniform between these multiples of the outcome's sd.
 SD_RANGE = (0.001, 20.0)

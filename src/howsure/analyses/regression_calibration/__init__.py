@@ -9,7 +9,6 @@ from howsure.analyses.accuracy.prior import beta_prior
 from howsure.analyses.calibration.binning import check_bins
 from howsure.analyses.calibration.pooling import WIDENED
 from howsure.analyses.calibration.scores import MeanScore
-from howsure.analyses.predictions import from_table
 from howsure.analyses.regression_calibration.curve import LEVELS, splits
 from howsure.analyses.regression_calibration.fit import ForecastCalibration
 from howsure.analyses.regression_calibration.forecasts import Forecast, Judged, SampledForecasts
@@ -17,7 +16,9 @@ from howsure.analyses.regression_calibration.inputs import read_outcomes
 from howsure.analyses.regression_calibration.ratios import ErrorRatios
 from howsure.core.checks import check_choice, check_level, check_rng, complete
 from howsure.core.errors import InputError
+from howsure.core.refusals import refusing_once
 from howsure.core.types import POSITIVE, UNBOUNDED, Engine, Floats, Missing, Rng
+from howsure.data.predictions import from_table
 from howsure.results.digits import level_text
 from howsure.results.result import Result
 
@@ -26,6 +27,7 @@ USUAL_LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 _ENOUGH_DRAWS = 50
 
 
+@refusing_once
 def regression_calibration(
     y: Any = None,
     mean: Any = None,
@@ -39,6 +41,7 @@ def regression_calibration(
     prior: Any = None,
     where: Mapping[Any, Any] | None = None,
     missing: Missing = "raise",
+    ignore: Any = None,
     level: float = 0.95,
     engine: Engine = "auto",
     rng: Rng = 0,
@@ -79,6 +82,8 @@ def regression_calibration(
         Keeps the rows of a table that have these values.
     missing : {"raise", "drop"}, default "raise"
         What to do with items whose outcome or prediction is empty.
+    ignore : column or list of columns, optional
+        Columns or roles that are not to be inferred, such as a `seed` that relates no rows.
     level : float, default 0.95
         The level of the result's own intervals.
     engine : {"auto", "exact", "importance", "nuts"}, default "auto"
@@ -105,7 +110,9 @@ def regression_calibration(
     check_choice("curve", curve, ("interval", "quantile"))
     belief = beta_prior(prior, None, notes)
     check_choice("missing", missing, ("raise", "drop"))
-    given, rows = from_table(data, where, {"y": y, "mean": mean, "sd": sd, "draws": draws})
+    arguments = {"y": y, "mean": mean, "sd": sd, "draws": draws}
+    given, rows, said = from_table(data, arguments, where=where, missing=missing, ignore=ignore)
+    notes += said
     outcomes, forecast = read_outcomes(given, missing, notes, rows)
     n = len(outcomes)
     bins = min(max(n // 20, 1), 10) if bins is None else check_bins(bins)

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from howsure.analyses.predictions import as_finite, complete_rows, flattened_note, refuse
 from howsure.analyses.regression_calibration.forecasts import Forecast, Mixture, SampledForecasts
 from howsure.core.checks import LARGEST_SCORE
 from howsure.core.errors import InputError
 from howsure.core.types import Floats
+from howsure.data.alignment import aligned, index_of, on_index
+from howsure.data.predictions import as_finite, complete_rows, flattened_note, refuse
 
 FORMS = "Give mean= with sd=, or draws=, or what ensemble or a regression's predict returns."
 # Each half of the draws must give a variance.
@@ -92,6 +93,7 @@ def read_outcomes(
     """Match the outcomes to the predictions. `given` holds the arguments that are not None."""
     if "y" not in given:
         raise InputError("Give y, the true outcomes.")
+    given = _aligned(given, notes)
     y = np.atleast_1d(as_finite("y", given["y"], empty=True))
     found = Predictions.read({n: v for n, v in given.items() if n != "y"}, notes, y.shape)
     _check_shapes("y", y.shape, "the prediction", found.shape)
@@ -105,6 +107,20 @@ def read_outcomes(
         far = np.abs(forecast.mean - y) > _MOST_SDS * forecast.sd
     refuse("y", y, far, f"It is over {_MOST_SDS:g} sds from its prediction. Check the units.")
     return y, forecast
+
+
+def _aligned(given: Mapping[str, Any], notes: list[str]) -> dict[str, Any]:
+    """A frame of draws has the items' index down its side, or else along its top."""
+    draws: Any = given.get("draws")
+    index = index_of(given["y"])
+    if hasattr(draws, "iloc") and index is not None and not draws.index.isin(index).all():
+        across = draws.columns.isin(index).all() and len(draws.columns) == len(index)
+        return {**given, "draws": on_index("draws", draws.T, index, "y") if across else draws}
+    if hasattr(draws, "iloc") and len(draws) != len(given["y"]):
+        return dict(given)
+    found, said = aligned(given)
+    notes += said
+    return found
 
 
 def _rows(values: Floats) -> Floats:

@@ -9,19 +9,23 @@ from howsure.analyses.seeds.fit import SeedStudy
 from howsure.analyses.seeds.runs import Runs
 from howsure.analyses.seeds.study import POOLING, SeedPrior, Study
 from howsure.core.checks import check_choice, check_count, check_level, check_positive, check_rng
-from howsure.core.errors import InputError, counted, listing
-from howsure.core.groups import Factor
-from howsure.core.scale import is_binary, resolve_better, resolve_bounds, resolve_resolution
+from howsure.core.errors import Fix, InputError, counted, listing
+from howsure.core.groups import Factor, label_text
+from howsure.core.refusals import refusing_once
+from howsure.core.scale import is_binary, resolve_better, resolve_resolution
 from howsure.core.types import Better, Bounds, Engine, Floats, Missing, Rng
-from howsure.data.columns import matching_columns
-from howsure.data.scores import Scores, read_scores
+from howsure.data.observations import Observations, Question
+from howsure.data.observe import observe
+from howsure.data.runs import refuse_repeats
+from howsure.data.summaries import is_summarised
 from howsure.frequentist.multiplicity import ADJUSTMENTS
-from howsure.results.quantity import label_text
 from howsure.results.result import Result
 
-_WIDE = {None: None, "model": "config", "config": "config", "seed": "seed", "fold": "fold"}
+_WIDE = {None: None, "model": "model", "config": "model", "seed": "seed", "fold": "fold"}
+_QUESTION = Question("run", ("model", "seed", "fold", "truth"))
 
 
+@refusing_once
 def seeds(
     data: Any,
     *,
@@ -29,6 +33,9 @@ def seeds(
     config: Any = None,
     seed: Any = None,
     fold: Any = None,
+    item: Any = None,
+    step: Any = None,
+    folds: int | None = None,
     n: int | None = None,
     columns: Literal["model", "seed", "fold"] | None = None,
     better: Better | None = None,
@@ -40,6 +47,7 @@ def seeds(
     resolution: float | None = None,
     where: Mapping[Any, Any] | None = None,
     missing: Missing = "raise",
+    ignore: Any = None,
     level: float = 0.95,
     engine: Engine = "auto",
     rng: Rng = 0,
@@ -54,7 +62,7 @@ def seeds(
     Parameters
     ----------
     data : data frame, path or array-like
-        A row for each run.
+        A row for each run, or for each of its steps or items; or a folder with a file for each.
     score : column or list of columns
         The scores. Several columns make a wide table; see `columns`.
     config : column or list of columns, optional
@@ -63,6 +71,12 @@ def seeds(
         Each run's seed. Configs are paired on seeds that they share.
     fold : column, optional
         Each run's fold of k-fold cross-validation.
+    item : column, optional
+        Item ids, where each run has a row for each item. Its score is then their mean.
+    step : column, optional
+        The step of training, where each run has a row for each. Its last score is used.
+    folds : int, optional
+        For scikit-learn's `cv_results_` of repeated cross-validation, the folds of each repeat.
     n : int, optional
         The test set's size, for a score that is a share of its items. It adds that set's
         sampling error.
@@ -87,6 +101,8 @@ def seeds(
         Keeps the rows that have these values.
     missing : {"raise", "drop"}, default "raise"
         What to do with empty scores.
+    ignore : column or list of columns, optional
+        Columns or roles that are not to be inferred, such as a `seed` that relates no rows.
     level : float, default 0.95
         The intervals' level, which the verdicts also use.
     engine : {"auto", "importance", "nuts"}, default "auto"
@@ -119,15 +135,25 @@ def seeds(
     check_choice("adjust", adjust, ADJUSTMENTS)
     student = check_choice("noise", noise, ("normal", "student")) == "student"
     belief, wide = _prior(prior), _WIDE[check_choice("columns", columns, _WIDE)]
-    roles = {"config": config, "seed": seed, "fold": fold}
-    found = read_scores(
-        data, score, roles, notes, wide=wide, implied=["seed"], where=where, missing=missing
-    )
-    better = resolve_better(better, *found.names)
-    several = isinstance(score, list | tuple) and len(score) > 1
-    name = "score" if several else label_text(found.names[-1])
+    roles = {"config": config, "seed": seed, "fold": fold, "item": item, "step": step}
+    shared = {"where": where, "missing": missing, "ignore": ignore}
+    shared |= {"bounds": bounds, "percent": percent}
+    found = observe(data, _QUESTION, roles, score=score, wide=wide, folds=folds, **shared)
+    if (
+        is_summarised(found)
+        and not found.is_log
+        and (found.spreads is not None or {"sd", "se"} & set(found.columns))
+    ):
+        raise InputError(
+            "Each row is a summary of several runs. Use howsure.leaderboard for those.",
+            Fix("leaderboard"),
+            Fix("mean"),
+        )
+    notes += found.notes
+    better, limits = resolve_better(better, found.scale), found.scale.bounds
+    several = len(found.columns["score"]) > 1 and len(found.scale.names) != 1
+    name = "score" if several else label_text(found.scale.name)
     runs = _runs(found, name, better, notes)
-    limits = resolve_bounds(runs.values, found.names[-1], bounds, percent)
     if n is not None:
         n = check_count("n", n, minimum=1)
         if "fold" in found.labels:
@@ -138,32 +164,26 @@ def seeds(
     study = Study(
         runs,
         resolve_resolution(runs.values, resolution),
-        _test_variance(runs, n, limits, percent, notes),
+        _test_variance(runs, n, limits, found.scale.percent, notes),
     )
     fit = SeedStudy(study, name, limits, better, n, student, belief, adjust)
-    return Result.of(fit, level, engine, generator, notes, better).checked()
+    return Result.of(fit, level, engine, generator, notes, better, scale=found.scale).checked()
 
 
-def _runs(found: Scores, name: str, better: Better, notes: list[str]) -> Runs:
+def _runs(found: Observations, name: str, better: Better, notes: list[str]) -> Runs:
     """Require rows that are separate runs, with repeats to learn the noise from."""
-    labels, same = found.labels, np.zeros(len(found.values), np.intp)
+    labels, same = found.labels, np.zeros(len(found), np.intp)
     if "seed" in labels:
-        advice = "Name that column as fold= or config=, or pick one of its values with where=."
-        found.refuse_repeats(["config", "seed", "fold"], advice)
-    elif "fold" not in labels:
-        for column in matching_columns(found.frame, "fold"):
-            if found.frame[column].nunique() > 1:
-                raise InputError(
-                    f"Folds are not separate seeds. Give fold={column!r}, or pick one with where=."
-                )
-    config = labels.get("config", Factor("config", same, (name,)))
+        refuse_repeats(found, ["model", "seed", "fold"], "config")
+    config = labels.get("model", Factor("config", same, (name,)))
     # Without seeds, each row of the table is one.
     seed = labels["seed"] if "seed" in labels else Factor.of("seed", found.frame.index)
     fold = labels.get("fold", Factor("fold", same, (0,)))
     if (counts := config.counts()).max() == 1:
         raise InputError(
             "No config has more than one run, so nothing shows how much runs vary. Repeat some "
-            "with other seeds, or check that config= leaves out the seed and the run's name."
+            "with other seeds, or check that config= leaves out the seed and the run's name.",
+            *_other_readings(found),
         )
     runs = Runs.of(found.values, config, seed, fold, better, notes)
     if "fold" in labels and runs.level == "seed":
@@ -180,6 +200,13 @@ def _runs(found: Scores, name: str, better: Better, notes: list[str]) -> Runs:
             f"{counted(gaps, 'run')} missing from seeds × folds, filled in by seed and fold."
         )
     return runs
+
+
+def _other_readings(found: Observations) -> list[Fix]:
+    """Files that were taken for configs may be runs, and the rows may be a model's items."""
+    models = found.columns.get("model", []) if "model" in found.inferred else []
+    as_runs = [Fix(seed="file", ignore="config")] * (models in (["file"], ["file.model"]))
+    return [*as_runs, *[Fix("leaderboard")] * (found.count("model") > 1)]
 
 
 def _test_variance(

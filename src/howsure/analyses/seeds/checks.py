@@ -7,9 +7,9 @@ import numpy as np
 from howsure.analyses.effects import Effect, less_means
 from howsure.analyses.seeds.runs import Runs
 from howsure.analyses.seeds.study import SeedPrior, Study
+from howsure.core.groups import label_text
 from howsure.core.types import Floats
 from howsure.models import POOLING_WIDTH
-from howsure.results.quantity import label_text
 from howsure.results.symptoms import Symptom, two_modes
 
 FEWEST_FOR_MODES = 8

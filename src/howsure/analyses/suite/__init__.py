@@ -6,9 +6,9 @@ from typing import Any, Literal
 
 import numpy as np
 
+from howsure.analyses.suite.arrangement import SuiteRuns, arrange
 from howsure.analyses.suite.bootstrap import METHODS
 from howsure.analyses.suite.fit import SuiteAggregates
-from howsure.analyses.suite.reading import SuiteRuns, arrange, is_matrices, long_table
 from howsure.analyses.suite.reference import reference_scores
 from howsure.analyses.suite.statistics import interquartile_mean
 from howsure.core.checks import (
@@ -20,19 +20,24 @@ from howsure.core.checks import (
     check_unused,
     complete,
 )
-from howsure.core.errors import InputError, listing
-from howsure.core.scale import resolve_better, resolve_bounds, resolve_resolution
+from howsure.core.errors import Fix, InputError, listing
+from howsure.core.refusals import refusing_once
+from howsure.core.scale import Scale, resolve_better, resolve_bounds, resolve_resolution
 from howsure.core.types import UNBOUNDED, Better, Bounds, Missing, Rng
 from howsure.data.columns import names_of
-from howsure.data.scores import read_scores
+from howsure.data.frames import is_matrices
+from howsure.data.observations import Question
+from howsure.data.observe import observe
 from howsure.results.result import Result
 
 # Resamples are held in memory, for each model and figure.
 MOST_RESAMPLED = 100_000_000
 # A task whose scores are this many times the typical task's is pointed out.
 OUTSIZED = 20
+_QUESTION = Question("run", ("model", "task", "seed", "fold", "truth"))
 
 
+@refusing_once
 def suite(
     data: Any,
     *,
@@ -41,6 +46,8 @@ def suite(
     task: Any = None,
     seed: Any = None,
     fold: Any = None,
+    item: Any = None,
+    step: Any = None,
     columns: Literal["model", "task", "seed", "fold"] | None = None,
     shared_runs: bool | None = None,
     reference: Any = None,
@@ -54,6 +61,7 @@ def suite(
     resolution: float | None = None,
     where: Mapping[Any, Any] | None = None,
     missing: Missing = "raise",
+    ignore: Any = None,
     level: float = 0.95,
     rng: Rng = 0,
 ) -> Result:
@@ -68,6 +76,7 @@ def suite(
     ----------
     data : data frame, path or dict
         A row for each run. Or, as rliable takes it, an array of runs × tasks for each model.
+        Or a dict of models, each with a list of scores for each task.
     score : column or list of columns, optional
         The score. Several columns make a wide table, and need `columns`.
     model, task : column or list of columns, optional
@@ -77,6 +86,10 @@ def suite(
     fold : column, optional
         Numbers the folds of a cross-validation. Intervals then allow for their overlap, and
         models that share their folds are paired.
+    item : column, optional
+        Item ids, where each run has a row for each item. Its score is then their mean.
+    step : column, optional
+        The step of training, where each run has a row for each. Its last score is used.
     columns : {"model", "task", "seed", "fold"}, optional
         What the score columns of a wide table are.
     shared_runs : bool, optional
@@ -108,6 +121,8 @@ def suite(
         Keeps the rows that have these values.
     missing : {"raise", "drop"}, default "raise"
         What to do with empty scores, and with tasks on which some model has fewer than two runs.
+    ignore : column or list of columns, optional
+        Columns or roles that are not to be inferred, such as a `seed` that relates no rows.
     level : float, default 0.95
         The intervals' level.
     rng : int or numpy.random.Generator, default 0
@@ -138,32 +153,28 @@ def suite(
     if check_choice("shared_runs", shared_runs, (None, True, False)) is None:
         shared_runs = False if method == "percentile" else None
     resamples = check_count("resamples", resamples, minimum=1000)
-    roles = {"model": model, "task": task, "seed": seed, "fold": fold}
+    roles = {"model": model, "task": task, "seed": seed, "fold": fold, "item": item, "step": step}
     if is_matrices(data):
         check_unused("with an array for each model", score=score, columns=columns, **roles)
-        data, roles = long_table(data), {role: role for role in ("model", "task", "seed")}
-    if len(names_of(score)) < 2:
-        check_unused("with one column of scores", columns=columns)
-    scores = read_scores(
-        data, score, roles, notes, wide=columns, implied=list(roles), where=where, missing=missing
-    )
+    shared = {"where": where, "missing": missing, "ignore": ignore}
+    scores = observe(data, _QUESTION, roles, score=score, wide=columns, **shared)
     if "task" not in scores.labels:
         raise InputError(
             f"Name the column of tasks with task=, from {listing(scores.frame.columns, 20)}. "
-            "For runs on a single task, use howsure.seeds."
+            "For runs on a single task, use howsure.seeds.",
+            Fix("seeds"),
         )
-    values, tasks = scores.values, scores.labels["task"]
-    # The columns of a wide table are named after models or tasks, not after what they measure.
-    names = scores.names[len(names_of(score)) if columns else 0 :]
-    better, step = resolve_better(better, *names), resolve_resolution(values, resolution)
+    notes += scores.notes
+    values, tasks, scale = scores.values, scores.labels["task"], scores.scale
+    better, rounding = resolve_better(better, scale), resolve_resolution(values, resolution)
     if reference is None:
         check_unused("without reference=", anchors=anchors)
-        bounds = resolve_bounds(values, names[-1] if names else None, bounds)
+        bounds = scale.with_range(values, bounds).bounds
     else:
         keys = ["task"] if columns == "task" else names_of(task) or [tasks.name]
         zero, one = reference_scores(reference, anchors, tasks, keys, better, notes)
         values = (values - zero[tasks.codes]) / (one - zero)[tasks.codes]
-        better, step = "higher", step / float(np.median(np.abs(one - zero)))
+        better, scale, rounding = "higher", Scale(), rounding / float(np.median(np.abs(one - zero)))
         bounds = UNBOUNDED if bounds is None else resolve_bounds(values, None, bounds)
     if target is None:
         best = bounds[better == "higher"]
@@ -184,11 +195,13 @@ def suite(
         tuple(map(float, levels)),
         reference is not None,
         bounds,
-        step,
+        rounding,
         method,
         resamples,
     )
-    return Result.of(fit, level, "auto", generator, notes, better)
+    return Result.of(
+        fit, level, "auto", generator, notes, better, scale=replace(scale, bounds=bounds)
+    )
 
 
 def _best_first(data: SuiteRuns, better: Better) -> SuiteRuns:

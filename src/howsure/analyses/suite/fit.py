@@ -8,13 +8,14 @@ import numpy as np
 
 from howsure.analyses.pairwise import JointEstimates
 from howsure.analyses.suite import statistics
+from howsure.analyses.suite.arrangement import SuiteRuns
 from howsure.analyses.suite.bootstrap import Resampled
 from howsure.analyses.suite.new_task import NewTask
-from howsure.analyses.suite.reading import SuiteRuns
 from howsure.analyses.suite.runs import TaskRuns
 from howsure.analyses.suite.statistics import RunStatistic
 from howsure.core.checks import check_choice
 from howsure.core.errors import counted
+from howsure.core.groups import label_text
 from howsure.core.types import UNIT, Better, Bounds, Floats, Label
 from howsure.inference.diagnostics import DRAWS, INDEPENDENT_DRAWS
 from howsure.results.difference import Contrast
@@ -28,7 +29,7 @@ from howsure.results.display import (
 )
 from howsure.results.document import Block
 from howsure.results.fit import Counterpart, Fit, Solution
-from howsure.results.quantity import Quantity, label_text, method_key
+from howsure.results.quantity import Quantity, method_key
 from howsure.results.ranks import rank_quantity
 from howsure.results.result import Result
 

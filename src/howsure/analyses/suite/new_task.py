@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy import special
 
-from howsure.analyses.suite.reading import SuiteRuns
+from howsure.analyses.suite.arrangement import SuiteRuns
 from howsure.core.errors import InputError, counted
 from howsure.core.interval import Interval
 from howsure.core.types import POSITIVE, Bounds, Floats, Integers, Label

@@ -7,12 +7,11 @@ import numpy as np
 
 from howsure.core.checks import check_numbers, check_unused
 from howsure.core.errors import InputError, listing
-from howsure.core.groups import Factor
+from howsure.core.groups import Factor, label_text
 from howsure.core.types import Floats
 from howsure.data.columns import find_column, names_of, read_labels
 from howsure.data.frames import as_frame
 from howsure.data.numbers import read_numbers
-from howsure.results.quantity import label_text
 
 
 def reference_scores(

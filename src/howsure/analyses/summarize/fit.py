@@ -7,6 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from howsure.core.errors import InputError
+from howsure.core.groups import label_text
 from howsure.core.interval import Interval
 from howsure.inference.diagnostics import Diagnostics
 from howsure.inference.regions import separate_pieces
@@ -14,7 +15,7 @@ from howsure.results.digits import level_text
 from howsure.results.display import column_table, digits_for, interval_table, statement
 from howsure.results.document import Block
 from howsure.results.fit import Fit, Solution
-from howsure.results.quantity import Quantity, label_text
+from howsure.results.quantity import Quantity
 from howsure.results.result import Result
 
 

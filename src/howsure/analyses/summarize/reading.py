@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from howsure.analyses.items import is_table
 from howsure.core.errors import InputError, listing
 from howsure.core.interrupts import repeating_ctrl_c
 from howsure.data.columns import find_column, matching_columns, names_of
 from howsure.data.frames import as_frame
+from howsure.data.items import is_table
 from howsure.data.numbers import read_numbers
 from howsure.inference.diagnostics import CHAINS
 from howsure.inference.posterior import seed_from

@@ -9,27 +9,34 @@ from howsure.analyses.variance.design import RESIDUAL, Layout
 from howsure.analyses.variance.fit import VarianceStudy
 from howsure.core.checks import check_choice, check_level, check_positive, check_rng
 from howsure.core.errors import InputError
-from howsure.core.groups import crossed
-from howsure.core.scale import resolve_bounds, resolve_resolution
+from howsure.core.groups import crossed, label_text, repeats
+from howsure.core.refusals import refusing_once
+from howsure.core.scale import resolve_resolution
 from howsure.core.types import Bounds, Engine, Integers, Missing, Rng
 from howsure.data.columns import names_of
-from howsure.data.scores import Scores, read_scores
-from howsure.results.quantity import label_text
+from howsure.data.observations import Observations, Question
+from howsure.data.observe import observe
 from howsure.results.result import Result
 
+_QUESTION = Question("run", ("seed", "fold"))
 
+
+@refusing_once
 def variance(
     data: Any,
     *,
     score: Any = None,
     sources: Any = None,
     varied: Any = None,
+    item: Any = None,
+    step: Any = None,
     prior: Mapping[str, float] | None = None,
     percent: bool | None = None,
     bounds: Bounds | None = None,
     resolution: float | None = None,
     where: Mapping[Any, Any] | None = None,
     missing: Missing = "raise",
+    ignore: Any = None,
     level: float = 0.95,
     engine: Engine = "auto",
     rng: Rng = 0,
@@ -51,6 +58,10 @@ def variance(
         combination of two: their interaction, or a source whose labels restart within another.
     varied : column, optional
         In place of `sources`, where each run varied one source: names that source.
+    item : column, optional
+        Item ids, where each run has a row for each item. Its score is then their mean.
+    step : column, optional
+        The step of training, where each run has a row for each. Its last score is used.
     prior : dict, optional
         For any source, the scale of a half-Cauchy prior on its sd, in the data's units.
     percent : bool, optional
@@ -63,6 +74,8 @@ def variance(
         Keeps the rows that have these values.
     missing : {"raise", "drop"}, default "raise"
         What to do with empty scores.
+    ignore : column or list of columns, optional
+        Columns or roles that are not to be inferred, such as a `seed` that relates no rows.
     level : float, default 0.95
         The intervals' level.
     engine : {"auto", "importance", "nuts"}, default "auto"
@@ -90,14 +103,15 @@ def variance(
     columns = [_columns(source) for source in names_of(sources)]
     # Roles of several columns let a blank be a level, so a single column is named twice.
     roles = {f"sources[{i}]": names * (1 + (len(names) == 1)) for i, names in enumerate(columns)}
-    found = read_scores(
-        data, score, roles or {"varied": varied}, notes, where=where, missing=missing
-    )
+    roles = (roles or {"varied": varied}) | {"item": item, "step": step}
+    shared = {"where": where, "missing": missing, "ignore": ignore}
+    found = observe(data, _QUESTION, roles, score=score, bounds=bounds, percent=percent, **shared)
+    notes += found.notes
     if len(found.values) < 3:
         raise InputError(f"{len(found.values)} runs cannot show where their spread comes from.")
     order = np.argsort(found.values, kind="stable")
     values = found.values[order]
-    levels = _named(found, columns, notes) if roles else _one_at_a_time(found)
+    levels = _named(found, columns, notes) if columns else _one_at_a_time(found)
     floor = max(resolve_resolution(values, resolution) ** 2 / 12, 1e-14 * values.var())
     design = Layout.of(
         values, {name: _in_order(codes[order]) for name, codes in levels.items()}, floor, notes
@@ -108,9 +122,8 @@ def variance(
         check_choice("prior", source, design.squares.sources): check_positive("prior", scale)
         for source, scale in (prior or {}).items()
     }
-    limits = resolve_bounds(values, found.names[-1], bounds, percent)
-    fit = VarianceStudy(values, design, label_text(found.names[-1]), limits, scales)
-    return Result.of(fit, level, engine, generator, notes)
+    fit = VarianceStudy(values, design, label_text(found.scale.name), found.scale.bounds, scales)
+    return Result.of(fit, level, engine, generator, notes, scale=found.scale)
 
 
 def _columns(source: Any) -> list[Any]:
@@ -118,19 +131,25 @@ def _columns(source: Any) -> list[Any]:
     return source.split(":") if isinstance(source, str) else names_of(source)
 
 
-def _named(found: Scores, columns: list[list[Any]], notes: list[str]) -> dict[str, Integers]:
+def _named(found: Observations, columns: list[list[Any]], notes: list[str]) -> dict[str, Integers]:
     levels = {}
-    for names, factor in zip(columns, found.labels.values(), strict=True):
+    for i, names in enumerate(columns):
+        factor = found.labels[f"sources[{i}]"]
         name = " × ".join(map(label_text, names))
         if name in levels or name == RESIDUAL:
             raise InputError(f"sources= has {name!r} twice, counting the residual. Give it once.")
         if any(None in label for label in factor.levels):  # type: ignore[operator]
             notes.append(f"Runs with a blank {name} count as sharing one fixed value of it.")
         levels[name] = factor.codes
+    for role in ("seed", "fold"):
+        # Runs that share a seed or a fold are related, whether or not it was listed.
+        if found.count(role) > 1 and repeats((factor := found.labels[role]).codes):
+            notes.append(f"{factor.name!r} is taken as a source too. To leave it out, use ignore=.")
+            levels[factor.name] = factor.codes
     return levels
 
 
-def _one_at_a_time(found: Scores) -> dict[str, Integers]:
+def _one_at_a_time(found: Observations) -> dict[str, Integers]:
     """Each run has a new level of the source that it varied, and the fixed level of the others."""
     varied, runs = found.labels["varied"], np.arange(1, len(found.values) + 1)
     names = sorted(enumerate(map(label_text, varied.levels)), key=lambda pair: pair[1])

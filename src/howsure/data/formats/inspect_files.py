@@ -39,7 +39,7 @@ _ZSTANDARD = 93
 
 
 @dataclass(frozen=True, slots=True)
-class Sample:
+class InspectSample:
     """One attempt at an item, with a hash in place of its question and without its transcript."""
 
     item: str
@@ -59,7 +59,7 @@ class InspectLog:
 
     header: dict[str, Any]
     clusters: dict[str, list[str]]
-    samples: list[Sample]
+    samples: list[InspectSample]
 
     def identity(self) -> str:
         """What two files share when one was converted or copied from the other."""
@@ -114,7 +114,7 @@ def _log_of(
 
 def _sample_of(
     record: Mapping[str, Any], cluster_keys: Iterable[str], path: Path, fields: ItemFields
-) -> Sample:
+) -> InspectSample:
     if (epoch := whole_number(record["epoch"])) is None:
         raise InputError(f"{path} has a sample whose epoch is not a whole number.")
     scores = record.get("scores") or ({"score": record["score"]} if record.get("score") else {})
@@ -125,7 +125,7 @@ def _sample_of(
     for key in cluster_keys:
         if (cluster := decoded(metadata.get(key), path)) is not None:
             clusters[key] = fields.shared(str(cluster))
-    return Sample(
+    return InspectSample(
         item=str(record["id"]),
         epoch=epoch,
         digest=digest,

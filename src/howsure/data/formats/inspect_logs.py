@@ -10,7 +10,7 @@ from typing import Any
 from howsure.core.errors import counted, listing
 from howsure.data.formats import files
 from howsure.data.formats.checkpoints import checkpoint_name, revision_of
-from howsure.data.formats.inspect_files import InspectLog, Sample
+from howsure.data.formats.inspect_files import InspectLog, InspectSample
 from howsure.data.formats.inspect_metrics import figures, metric_name
 from howsure.data.formats.logs import SUCCESS, Block, Log, agree, number, whole_number
 
@@ -90,7 +90,7 @@ def _size_and_limit(spec: Mapping[str, Any]) -> tuple[int | None, int | None]:
     return size, chosen if chosen < size else None
 
 
-def _itemised(log: Log, samples: list[Sample], run: Block) -> Iterator[Block]:
+def _itemised(log: Log, samples: list[InspectSample], run: Block) -> Iterator[Block]:
     """A block for each scorer, or for each key of one that gives dicts."""
     metrics = dict.fromkeys(metric for sample in samples for metric in sample.values)
     names = dict.fromkeys(name for sample in samples for name in sample.fields)
@@ -131,7 +131,7 @@ def _as_number(value: Any) -> float | None:
 
 
 def _add_clusters(
-    log: Log, block: Block, samples: list[Sample], declared: Mapping[str, list[str]]
+    log: Log, block: Block, samples: list[InspectSample], declared: Mapping[str, list[str]]
 ) -> None:
     """Clusters belong to the items, so a scorer that declares none takes another scorer's."""
     of_any_scorer = list(dict.fromkeys(key for keys in declared.values() for key in keys))

@@ -1,20 +1,12 @@
-"""What evaluation logs hold, in one form for every tool.
-
-Nothing here needs pandas until a frame is asked for, as importing it takes longer than reading
-most logs.
-"""
+"""What evaluation logs hold, in one form for every tool."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-
-from howsure.core.checks import LARGEST_SCORE
-from howsure.core.errors import InputError
-from howsure.core.scale import DirectedName
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -116,41 +108,6 @@ class Log:
         """Say something about the rows that have these values, or else about them all."""
         self.notes.append((text, scope))
 
-    def plain_blocks(
-        self, score: Any, item: Any, cluster: Any, where: Any, notes: list[str]
-    ) -> list[Block]:
-        """The chosen blocks, if they are one system's complete per-item scores and nothing else.
-
-        This is the usual case, and needs no frame. For any other, none are returned: the frame's
-        checks then say what is wrong, or apply the options.
-        """
-        score, where = metric_choice(score, where, ["score"])
-        options = (score, "score"), (item, "item"), (cluster, "task")
-        if any(
-            not isinstance(given, str | None) or given not in (None, usual)
-            for given, usual in options
-        ):
-            return []
-        if not isinstance(where, Mapping | None) or not set(where or ()) <= {*KEYS, "group"}:
-            return []
-        blocks = self.blocks
-        for key, choice in (where or {}).items():
-            values = choice if isinstance(choice, list | tuple | set) else [choice]
-            blocks = [block for block in blocks if getattr(block, key) in map(str, values)]
-            if len({getattr(block, key) for block in blocks}) < len(values):
-                return []
-        alike = (
-            len({(block.model, block.metric, block.filter, block.better) for block in blocks}) == 1
-        )
-        if not alike or len({block.task for block in blocks}) < len(blocks):
-            return []
-        for block in blocks:
-            whole = (np.abs(block.scores) <= LARGEST_SCORE).all()
-            if not (whole and block.items and block.status == SUCCESS):
-                return []
-        notes += concerning(self.notes, [block.keys for block in blocks] if where else [])
-        return blocks
-
     def frame(self) -> "pd.DataFrame":
         """A row for each score. Columns that no block fills are left out."""
         import pandas as pd
@@ -194,36 +151,6 @@ class Log:
         return frame
 
 
-def concerning(
-    notes: Iterable[tuple[str, Mapping[str, str]]], kinds: Sequence[Mapping[Any, Any]]
-) -> list[str]:
-    """The notes whose scope fits any of the kinds of row that were picked, or else all."""
-    return [
-        text
-        for text, scope in notes
-        if not kinds or any(scope.items() <= kind.items() for kind in kinds)
-    ]
-
-
-def metric_choice(score: Any, where: Any, columns: Iterable[Any]) -> tuple[Any, Any]:
-    """In a log, score="acc" is short for where={"metric": "acc"}."""
-    names = {str(name).casefold() for name in columns}
-    if not isinstance(score, str) or score.casefold() in names:
-        return score, where
-    if not isinstance(where, Mapping | None) or "metric" in (where or {}):
-        return score, where
-    return None, {"metric": score, **(where or {})}
-
-
-def directed(metric: str, better: object) -> str:
-    """A metric's name, carrying the direction that its log states."""
-    if better not in ("higher", "lower"):
-        return metric
-    name = DirectedName(metric)
-    name.better = "higher" if better == "higher" else "lower"
-    return name
-
-
 def number(value: object) -> float:
     """A JSON number as a float. Anything else, such as "N/A", is NaN."""
     return float(value) if isinstance(value, int | float) else math.nan
@@ -256,12 +183,3 @@ def count_behind(score: float, n: float, se: float, metric: str) -> int | None:
     else:
         binary = agree(se, math.sqrt(score * (1 - score) / (n - 1)))
     return round(score * n) if binary else None
-
-
-def changed_item(item: object, sides: str) -> InputError:
-    """The error for an id whose question differs between runs."""
-    return InputError(
-        f"Item {item!r} is not the same question in {sides}: its item_hash differs. Match items by "
-        "content with item='item_hash'. If only the wording changed, drop that column from "
-        "howsure.read(path)."
-    )

@@ -10,11 +10,14 @@ import numpy as np
 from howsure.core.checks import LARGEST_SCORE, check_lengths, check_unused, present
 from howsure.core.errors import InputError, counted, listing
 from howsure.core.types import Floats
+from howsure.data.observations import Question
 
-# How far rounding may take a probability past 0 or 1. It allows for float32 sums.
-OVERSHOOT = 1e-5
+# How far rounding may take a probability past 0 or 1. It allows for one step of bfloat16.
+OVERSHOOT = 0.01
 # How far rounding may take a row's sum from 1. It allows for bfloat16 and for printed digits.
 ROW_SLACK = 0.02
+# The items are independent, and any tasks are fixed.
+_QUESTION = Question("row", ("task",))
 
 
 def from_tensors(values: Any) -> Any:
@@ -49,39 +52,45 @@ def is_array_file(path: Any) -> bool:
 
 
 def from_table(
-    data: Any, where: Any, given: Mapping[str, Any], labels: tuple[str, ...] = ()
-) -> tuple[dict[str, Any], Any]:
+    data: Any, given: Mapping[str, Any], labels: tuple[str, ...] = (), **options: Any
+) -> tuple[dict[str, Any], Any, list[str]]:
     """The arguments that were `given`, and with `data`, its columns in place of their names.
 
     A list of names becomes a frame. Columns hold numbers, except for the arguments in `labels`.
-    Also returns the number by which the user knows each row, if there is a table.
+    Also returns the number by which the user knows each row, if there is a table, and the notes.
+    `options` are `where`, `missing` and `ignore`.
     """
-    options = ", ".join(f"{name}=" for name in given)
+    names = ", ".join(f"{name}=" for name in given)
     given = {name: value for name, value in given.items() if value is not None}
     if data is None:
-        check_unused("without data=", where=where)
-        return given, None
+        check_unused("without data=", where=options["where"], ignore=options["ignore"])
+        return given, None, []
     import pandas as pd
 
-    from howsure.data.columns import find_column, names_of, rows_where
-    from howsure.data.frames import as_frame
-    from howsure.data.numbers import read_numbers
+    from howsure.data.numbers import read_numbers, read_scores
+    from howsure.data.observe import observe
 
-    wanted = [name for names in given.values() for name in names_of(names) if isinstance(name, str)]
-    frame = rows_where(as_frame(data, wanted), where)
+    found = observe(data, _QUESTION, columns=given, **options)
     if len(given) < 2:
         raise InputError(
-            f"Say which columns hold the truth and the predictions, with {options}. "
-            f"The columns are {listing(frame.columns, 20)}."
+            f"Say which columns hold the truth and the predictions, with {names}. "
+            f"The columns are {listing(found.frame.columns, 20)}."
         )
-    found: dict[str, Any] = {}
-    for option, names in given.items():
-        columns = [find_column(frame, option, name) for name in names_of(names)]
+
+    def numbers(option: str, column: Any) -> Floats:
+        if option not in ("probabilities", "confidence"):
+            return read_numbers(found.frame[column])
+        shares = read_scores(found.frame[column])
+        return shares.values / 100 if shares.percent else shares.values
+
+    arrays: dict[str, Any] = {}
+    for option in given:
+        columns = found.columns.get(option, [])
         if option in labels:
-            found[option] = frame[columns].to_numpy()
+            arrays[option] = found.frame[columns].to_numpy()
         else:
-            found[option] = pd.DataFrame({name: read_numbers(frame[name]) for name in columns})
-    return found, frame.index
+            arrays[option] = pd.DataFrame({column: numbers(option, column) for column in columns})
+    return arrays, found.frame.index, list(found.notes)
 
 
 def complete_rows(

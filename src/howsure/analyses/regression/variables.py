@@ -6,21 +6,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from howsure.analyses.items import is_table
 from howsure.analyses.regression.design import MOST_COEFFICIENTS, Columns, Predictor, RegressionRows
-from howsure.core.checks import LARGEST_SCORE, as_floats, check_choice
-from howsure.core.errors import InputError, counted, listing, plain
-from howsure.core.groups import is_blank
+from howsure.core.checks import LARGEST_SCORE, as_floats
+from howsure.core.errors import Fix, InputError, counted, listing, plain
+from howsure.core.groups import Factor, is_blank, label_text
+from howsure.core.notes import Dropped
 from howsure.core.types import Label
 from howsure.data.columns import find_column, names_of
 from howsure.data.frames import as_frame
+from howsure.data.items import is_table
 from howsure.data.numbers import parse_numbers, read_numbers
-from howsure.data.summary_rows import without_summary_rows
-from howsure.data.trackers import chosen_rows
-from howsure.results.quantity import label_text
+from howsure.data.observations import Question
+from howsure.data.observe import observe
 
-# A longer table is no spreadsheet, and is not searched for rows of averages.
-_LONGEST_SHEET = 20_000
+# Rows of one model, or repeats of one setting, are what a regression is made of.
+_QUESTION = Question("row", ("model", "attempt"))
 _SAMPLED_CELLS = 2000
 
 
@@ -31,22 +31,21 @@ def read_rows(
     categorical: Any,
     where: Mapping[Any, Any] | None,
     missing: str,
+    ignore: Any,
     notes: list[str],
 ) -> tuple[Label, RegressionRows, dict[str, list[Predictor]]]:
     """The outcome's name, the complete rows, and the predictors of each option in `inputs`."""
-    check_choice("missing", missing, ("raise", "drop"))
     if len(names_of(y)) != 1:
         raise InputError(f"y={y!r} must name one column.")
-    frame = as_frame(data, [name for given in (y, *inputs.values()) for name in names_of(given)])
-    target = find_column(frame, "y", names_of(y)[0])
-    chosen = {option: _find(frame, option, given, target) for option, given in inputs.items()}
+    columns = {"y": y, **inputs, "categorical": categorical}
+    found = observe(data, _QUESTION, columns=columns, where=where, missing=missing, ignore=ignore)
+    notes += found.notes
+    frame, (target,) = found.frame, found.columns["y"]
+    chosen = {option: _once(found.columns.get(option, []), target) for option in inputs}
     used = list(dict.fromkeys(name for names in chosen.values() for name in names))
-    forced = _find(frame, "categorical", categorical, target)
+    forced = _once(found.columns.get("categorical", []), target)
     if unused := [name for name in forced if name not in used]:
         raise InputError(f"categorical= names {listing(unused)}, which x= does not.")
-    if len(frame) <= _LONGEST_SHEET:
-        frame = without_summary_rows(frame.dropna(how="all"), [target], [], notes)
-    frame = chosen_rows(frame, where, missing, notes)
 
     # The rows outlive this call, so they must not change with the caller's frame. From version 3,
     # pandas sees to that for as long as a column is held.
@@ -73,8 +72,8 @@ def read_rows(
         values[name] = (np.cumsum(present) - 1).astype(values[name].dtype)[values[name]]
 
     rows = RegressionRows(values.pop(target), values, numbers, held)
-    found = {name: Predictor.of(plain(name), values[name], levels.get(name, ())) for name in used}
-    return plain(target), rows, {o: [found[n] for n in names] for o, names in chosen.items()}
+    made = {name: Predictor.of(plain(name), values[name], levels.get(name, ())) for name in used}
+    return plain(target), rows, {o: [made[n] for n in names] for o, names in chosen.items()}
 
 
 def read_new(new: Any, predictors: Sequence[Predictor]) -> tuple[Columns, int]:
@@ -104,8 +103,7 @@ def read_new(new: Any, predictors: Sequence[Predictor]) -> tuple[Columns, int]:
     return columns, len(frame)
 
 
-def _find(frame: pd.DataFrame, option: str, given: Any, target: Label) -> list[Any]:
-    names = [find_column(frame, option, name) for name in names_of(given)]
+def _once(names: list[Any], target: Label) -> list[Any]:
     if twice := [name for i, name in enumerate(names) if name == target or name in names[:i]]:
         raise InputError(f"Column {twice[0]!r} is given twice. Give each column one role.")
     return names
@@ -123,8 +121,10 @@ def _complete(
     if lacking.all():
         raise InputError(f"No row is complete: the data has {found}.")
     if missing == "raise":
-        raise InputError(f"The data has {found}. Fill them in, or use missing='drop'.")
-    notes.append(f"Dropped {found}.")
+        raise InputError(
+            f"The data has {found}. Fill them in, or use missing='drop'.", Fix(missing="drop")
+        )
+    notes.append(Dropped.of(f"Dropped {found}.", f"{lacking.sum():,} of {len(lacking):,} rows"))
     return ~lacking
 
 
@@ -155,9 +155,14 @@ def _is_categorical(column: pd.Series) -> bool:
 
 def _factorize(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
     try:
-        return pd.factorize(column)
+        codes, levels = pd.factorize(column)
     except TypeError:
         raise InputError(f"Column {column.name!r} holds lists or dicts, not values.") from None
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return codes, levels
+    # The code -1 of an empty cell picks the blank that is added last.
+    tidy = Factor.tidied(str(column.name), codes, [*levels.tolist(), None])
+    return tidy.codes, pd.Index(tidy.levels, dtype=object, tupleize_cols=False)
 
 
 def _categories(column: pd.Series) -> tuple[np.ndarray, tuple[Label, ...]]:

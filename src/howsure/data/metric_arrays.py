@@ -11,7 +11,7 @@ from howsure.core.checks import as_floats, check_lengths, check_unused, present
 from howsure.core.errors import InputError, listing, plain
 from howsure.core.groups import Factor, cluster_by_rule, is_blank, is_cluster_rule
 from howsure.core.types import Label
-from howsure.resampling.function import take
+from howsure.data.alignment import aligned, take
 
 type Form = Literal["numbers", "labels", "text", "references", "any"]
 
@@ -61,8 +61,12 @@ def read_inputs(
     given = [*first, *(last.values() if labels else [last])]
     names = ["the truth"] if len(first) == 1 else [f"array {i + 1}" for i in range(len(first))]
     names += [f"system {label!r}" for label in labels] or ["the output" if first else "the array"]
-    notes: list[str] = []
-    _note_indexes(given, notes)
+    labelled = {role: one for role, one in groups.items() if not isinstance(one, Factor)}
+    # Lists of reference texts may have the sets, and not the items, on their first axis.
+    by_item = {n: x for n, x in zip(names, given, strict=True) if not _is_sets(x, forms, n)}
+    matched, notes = aligned(by_item | labelled)
+    given = [matched.get(name, array) for name, array in zip(names, given, strict=True)]
+    first, groups = given[: len(first)], {**groups, **{role: matched[role] for role in labelled}}
 
     read = [
         _READERS[forms[-1]](*named) for named in list(zip(names, given, strict=True))[len(first) :]
@@ -89,12 +93,8 @@ def read_inputs(
     return Inputs(read[: len(first)], read[len(first) :], labels, called, factors, notes)
 
 
-def _note_indexes(arrays: Sequence[Any], notes: list[str]) -> None:
-    indexes = [array.index for array in arrays if hasattr(array, "iloc")]
-    if any(len(other) == len(indexes[0]) and not other.equals(indexes[0]) for other in indexes):
-        notes.append(
-            "The pandas indexes differ. As in scikit-learn, items are matched by position."
-        )
+def _is_sets(array: Any, forms: Sequence[Form], name: str) -> bool:
+    return forms[0] == "references" and name == "the truth" and isinstance(array, list | tuple)
 
 
 def _factors(groups: Mapping[str, Any], notes: list[str]) -> dict[str, Factor]:
@@ -106,7 +106,7 @@ def _factors(groups: Mapping[str, Any], notes: list[str]) -> dict[str, Factor]:
             factors[role] = cluster_by_rule(labels, factors.get("item"))
         elif isinstance(labels, str):
             check_unused("as a column's name without data=", **{role: labels})
-        elif labels is not None:
+        elif labels is not None and labels is not False:
             factors[role] = Factor.of(role, labels)
     item = factors.get("item")
     if item is not None and len(item.levels) < len(item) and "cluster" not in factors:

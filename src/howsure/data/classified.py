@@ -1,13 +1,20 @@
 """A classifier's predictions and the true labels, in every form in which they come."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy import special
 
-from howsure.analyses.predictions import (
+from howsure.core.errors import Fix, InputError, ValueOf, listing, plain
+from howsure.core.types import Floats, Integers, Label
+from howsure.data.alignment import aligned
+from howsure.data.class_columns import class_columns
+from howsure.data.classes import distinct_classes, right_or_wrong
+from howsure.data.predictions import (
+    OVERSHOOT,
+    ROW_SLACK,
     as_array,
     as_probabilities,
     check_row_sums,
@@ -16,9 +23,6 @@ from howsure.analyses.predictions import (
     in_memory,
     refuse,
 )
-from howsure.core.errors import InputError, listing, plain
-from howsure.core.groups import is_blank
-from howsure.core.types import Floats, Integers, Label
 
 FORMS = (
     "Give labels with probabilities or logits=, or correct= with confidence=, or labels with "
@@ -26,6 +30,8 @@ FORMS = (
 )
 # The least probability that a log loss is taken of.
 LEAST_PROBABILITY = float(np.finfo(float).eps)
+# Fewer logits than this can all lie between 0 and 1 by chance.
+_FEWEST_TO_TELL = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +41,7 @@ class Outputs:
     name: str
     values: Floats
     names: tuple[Label, ...] = ()
+    notes: tuple[str, ...] = ()
 
     @classmethod
     def read(cls, given: Mapping[str, Any]) -> "Outputs":
@@ -56,14 +63,20 @@ class Outputs:
             names = source.indexes.get("class", ())
         values = np.atleast_1d(as_array(name, source))
         if values.ndim == 2 and values.shape[1] == 1:
-            values, names = values[:, 0], ()
-        if name != "logits":
+            values = values[:, 0]
+        elif values.ndim == 1 and getattr(source, "name", None) is not None:
+            names = [source.name]
+        notes = []
+        if name == "logits":
+            _check_logits(values)
+        else:
             hint = "" if name == "confidence" else "For raw outputs use logits=."
-            values = as_probabilities(name, values, f"Divide percentages by 100. {hint}")
-        elif values.ndim > 1:
-            top = values.max(axis=-1)
-            refuse("A row of logits", top, np.isinf(top), "Its largest must be finite.")
-        return cls(name, values, tuple(map(plain, names)))
+            within = as_probabilities(name, values, f"Divide percentages by 100. {hint}")
+            if within is not values and (excess := np.nanmax(np.abs(within - values))) > 0:
+                notes.append(f"{name} passes 0 or 1 by up to {excess:.1g}, and is renormalised.")
+                within = _renormalised(within)
+            values = within
+        return cls(name, values, tuple(map(plain, names)), tuple(notes))
 
     def probabilities(self) -> Floats:
         """The values as probabilities."""
@@ -104,7 +117,9 @@ def read_classified(
     given: Mapping[str, Any], classes: Any, missing: str | None, notes: list[str], rows: Any = None
 ) -> Classified:
     """Match the labels to the outputs. `given` holds the arguments that are not None."""
+    given, said = aligned(given)
     outputs = Outputs.read(given)
+    notes += [*said, *outputs.notes]
     values, rest = outputs.values, set(given) - {outputs.name}
     forms = [{"correct"}, {"labels", "predicted"}] if outputs.name == "confidence" else [{"labels"}]
     if rest not in forms:
@@ -125,10 +140,32 @@ def read_classified(
             values, labels = _by_item(outputs, labels, notes)
         elif labels.ndim > 1:
             raise InputError(f"labels has shape {labels.shape}, but {outputs.name} is flat.")
-        count = 2 if values.ndim == 1 else values.shape[1]
-        truth, known = _positions(labels, count, classes, outputs.names, notes)
+        truth, known, said = class_columns(labels, values, classes, outputs.names)
+        notes += said
     truth, values = complete_rows({name: truth, outputs.name: values}, missing, notes, rows)
     return Classified(Outputs(outputs.name, values), truth.astype(np.intp), known)
+
+
+def _check_logits(values: Floats) -> None:
+    if values.ndim > 1:
+        top = values.max(axis=-1)
+        refuse("A row of logits", top, np.isinf(top), "Its largest must be finite.")
+    if values.size < _FEWEST_TO_TELL or np.nanmin(values) < 0 or np.nanmax(values) > 1 + OVERSHOOT:
+        return
+    if values.ndim == 1 or not (np.abs(values.sum(axis=-1) - 1) > ROW_SLACK).any():
+        raise InputError(
+            "logits holds only values from 0 to 1 that are probabilities already. Give them as "
+            "probabilities, without logits=.",
+            Fix(probabilities=ValueOf("logits"), logits=None),
+        )
+
+
+def _renormalised(p: Floats) -> Floats:
+    """Rows that sum to about 1, made to do so exactly. Any others are refused later."""
+    if p.ndim == 1:
+        return p
+    sums = p.sum(axis=-1, keepdims=True)
+    return p / np.where(np.abs(sums - 1) <= ROW_SLACK, sums, 1)
 
 
 def _labels(name: str, values: Any) -> np.ndarray:
@@ -169,89 +206,13 @@ def _by_item(outputs: Outputs, labels: np.ndarray, notes: list[str]) -> tuple[Fl
     return values.reshape(-1, values.shape[-1]), labels.ravel()
 
 
-def _distinct(labels: np.ndarray) -> tuple[list[Any], Integers]:
-    """The distinct labels, in the form in which they are compared, and where each item's is."""
-    if labels.dtype.kind in "biu" and 0 <= labels.min() <= labels.max() < labels.size:
-        seen = np.bincount(codes := labels.ravel().astype(np.intp)) > 0
-        levels, codes = np.flatnonzero(seen), (seen.cumsum() - 1)[codes]
-    elif labels.dtype.kind in "biuf":
-        levels, codes = np.unique(labels, return_inverse=True)
-    else:
-        import pandas as pd
-
-        try:
-            codes, levels = pd.factorize(labels.ravel(), use_na_sentinel=False)
-        except TypeError:
-            raise InputError("The labels hold lists or dicts. Give one for each item.") from None
-    return [_key(level) for level in levels], codes.ravel()
-
-
-def _key(label: Any) -> Any:
-    """A file's "1", "1.0" and "True" are all the label 1. An empty label is None."""
-    if is_blank(label := plain(label)):
-        return None
-    if isinstance(label, bool | int):
-        return int(label)
-    text = str(label).strip()
-    try:
-        number = float({"true": "1", "false": "0"}.get(text.lower(), text))
-    except ValueError:
-        return text
-    return int(number) if number.is_integer() else None if np.isnan(number) else number
-
-
 def _correctness(labels: np.ndarray, predicted: Any) -> Floats:
     """1 where the prediction is right, 0 where it is wrong, and NaN where that is not known."""
     if labels.ndim > 1:
         raise InputError(f"With confidence=, give one outcome for each item, not {labels.shape}.")
-    keys, codes = _distinct(labels)
-    if predicted is None:
-        if stray := [key for key in keys if key not in (0, 1, None)]:
-            raise InputError(f"correct must be 0 or 1, but has {listing(stray, 3)}.")
-        return np.array(keys, dtype=float)[codes]
-    guesses, guessed = _distinct(_labels("predicted", predicted))
-    if len(guessed) != len(codes):
-        raise InputError(f"labels has {len(codes):,} values and predicted has {len(guessed):,}.")
-    if not (set(keys) & set(guesses)) - {None} and min(len(keys), len(guesses)) > 1:
-        raise InputError(
-            f"predicted ({listing(guesses, 3)}) and labels ({listing(keys, 3)}) have no value in "
-            "common. Spell the classes alike."
-        )
-    number = {key: i for i, key in enumerate({*keys, *guesses})} | {None: np.nan}
-    true, said = (np.array([number[key] for key in side], float) for side in (keys, guesses))
-    return 1 - np.abs(np.sign(true[codes] - said[guessed]))
-
-
-def _positions(
-    labels: np.ndarray, count: int, classes: Any, names: Sequence[Label], notes: list[str]
-) -> tuple[Floats, tuple[Label, ...]]:
-    """Each label's column, or NaN for an empty one, and the columns' classes."""
-    keys, codes = _distinct(labels)
-    seen = set(keys) - {None}
-    if classes is not None:
-        known = tuple(map(plain, classes)) if np.ndim(classes) == 1 else ()
-        if len(known) != count or len(set(map(_key, known))) != count:
-            raise InputError(
-                f"classes= must list {count} different classes, in the order of the columns; for "
-                "one column, the negative and then the positive."
-            )
-    elif len(set(map(_key, names))) == count and seen <= set(map(_key, names)):
-        known = tuple(names)
-    elif seen <= set(range(count)):
-        known = tuple(range(count))
-    elif len(seen) == count:
-        known = tuple(sorted(seen, key=lambda key: (isinstance(key, str), key)))
-        notes.append(
-            f"The classes are taken in sorted order ({listing(known)}), as scikit-learn has them"
-            f"{f', so {known[1]!r} is the positive one' if count == 2 else ''}. "
-            "If that is wrong, give classes=."
-        )
-    else:
-        raise InputError(
-            f"labels has {len(seen):,} different values ({listing(sorted(seen, key=str), 5)}) for "
-            f"{count:,} classes. Number them from 0, or name the columns' classes with classes=."
-        )
-    column: dict[Any, float] = {_key(label): i for i, label in enumerate(known)} | {None: np.nan}
-    if stray := seen - set(column):
-        raise InputError(f"labels has {listing(sorted(stray, key=str), 5)}, not in classes=.")
-    return np.array([column[key] for key in keys], dtype=float)[codes], known
+    if predicted is not None:
+        return right_or_wrong(labels, _labels("predicted", predicted))
+    keys, codes = distinct_classes(labels)
+    if stray := [key for key in keys if key not in (0, 1, None)]:
+        raise InputError(f"correct must be 0 or 1, but has {listing(stray, 3)}.")
+    return np.array(keys, dtype=float)[codes]

@@ -1,7 +1,7 @@
 """From a table of votes to who met whom, and who won."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,37 +9,45 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from howsure.analyses.arena.matches import LOSS, TIE, WIN
-from howsure.core.checks import check_choice
-from howsure.core.errors import InputError, counted, listing
-from howsure.core.groups import Factor, is_blank
-from howsure.core.types import Integers, Label
-from howsure.data.columns import find_column, matching_columns, names_of, read_labels, rows_where
-from howsure.data.frames import as_frame
-from howsure.results.quantity import label_text
+from howsure.core.errors import Fix, InputError, counted, listing
+from howsure.core.groups import Factor, is_blank, label_text, repeats, varies_within
+from howsure.core.notes import Dropped
+from howsure.core.types import LOSS, TIE, WIN, Integers, Label
+from howsure.data.choosing import source_of
+from howsure.data.columns import (
+    factor_of,
+    find_column,
+    matching_columns,
+    read_labels,
+)
+from howsure.data.observations import Observations, Question
+from howsure.data.observe import observe
 
 SIDES = (("model_a", "model_b"), ("a", "b"), ("left", "right"))
 WORDS = {
     **{side[0]: WIN for side in SIDES},
     **{side[1]: LOSS for side in SIDES},
     "tie": TIE,
-    "tie (bothbad)": TIE,
+    **dict.fromkeys(["tie (bothbad)", "both_bad", "bothbad", "both bad", "both_good", "draw"], TIE),
 }
-# Votes that agree in one of these columns are clustered without being asked.
-PROMPTS = ("cluster", "prompt_id", "question_id", "prompt", "question")
 MOST_MODELS = 2000
 _UNKNOWN, _EMPTY = -1, -2
+_QUESTION = Question("row", ("item", "cluster", "crossed clusters", "task", "attempt"))
 
 
 @dataclass(frozen=True, eq=False)
 class Ballots:
-    """Single votes: the two models' places in `models`, the outcome, and any cluster."""
+    """Single votes: the two models' places in `models`, the outcome, and any clusters.
+
+    Each of the `clusters` groups the votes in its own way, such as by prompt or by voter.
+    """
 
     models: tuple[Label, ...]
     first: Integers
     second: Integers
     outcome: Integers
-    cluster: Factor | None
+    clusters: tuple[Factor, ...]
+    notes: tuple[str, ...]
 
     def take(self, rows: np.ndarray) -> Self:
         """Keep some votes, and only the models that are in them."""
@@ -48,27 +56,21 @@ class Ballots:
         sides = Factor("model", np.concatenate([self.first, self.second]), self.models)
         sides = sides.take(np.tile(rows, 2))
         first, second = sides.codes.reshape(2, -1)
-        cluster = None if self.cluster is None else self.cluster.take(rows)
-        return type(self)(sides.levels, first, second, self.outcome[rows], cluster)
+        clusters = tuple(cluster.take(rows) for cluster in self.clusters)
+        return type(self)(sides.levels, first, second, self.outcome[rows], clusters, self.notes)
 
 
 def read_votes(
-    data: Any,
-    columns: Mapping[str, Any],
-    notes: list[str],
-    *,
-    independent: bool,
-    where: Mapping[Any, Any] | None,
-    missing: str,
+    data: Any, columns: Mapping[str, Any], cluster: Any, *, independent: bool, **options: Any
 ) -> Ballots:
-    """Read the votes. `columns` holds the options a, b, winner and cluster."""
-    check_choice("missing", missing, ("raise", "drop"))
-    given = [name for names in columns.values() for name in names_of(names)]
-    frame = as_frame(data, [name for name in [*given, "winner"] if isinstance(name, str)])
-    frame = rows_where(frame, where)
-    sides = _sides(frame, columns["a"], columns["b"])
-    named = columns["winner"]
-    winner = find_column(frame, "winner", "winner" if named is None else named)
+    """Read the votes. `columns` has a, b and winner, and `options` where, missing and ignore."""
+    roles = {"cluster": False, "item": False} if independent else {"cluster": cluster}
+    source = source_of(data, *columns.values(), "winner", cluster, options["where"])
+    named = dict(zip("ab", _sides(source.frame, columns["a"], columns["b"]), strict=True))
+    named["winner"] = "winner" if columns["winner"] is None else columns["winner"]
+    found = observe(source, _QUESTION, roles, columns=named, **options)
+    frame, notes, missing = found.frame, list(found.notes), options["missing"]
+    *sides, winner = (found.columns[option][0] for option in named)
     if len({*sides, winner}) < 3:
         raise InputError("a=, b= and winner= must name three different columns.")
 
@@ -80,16 +82,19 @@ def read_votes(
     places = {text: place for place, text in enumerate(models)}
     first, second = (np.array([places[label_text(x)] for x in f.levels])[f.codes] for f in (a, b))
     outcome = _outcomes(frame[winner], first, second, places)
-    cluster = None if independent else _cluster(frame, columns["cluster"], [*sides, winner], notes)
+    clusters = _clusters(found, notes)
 
     empty, selves = outcome == _EMPTY, first == second
     if empty.any():
-        found = (
+        which = (
             f"{counted(empty.sum(), 'vote')} with no winner (row {listing(frame.index[empty], 5)})"
         )
         if missing == "raise":
-            raise InputError(f"Column {winner!r} has {found}. Leave them out with missing='drop'.")
-        notes.append(f"Dropped {found}.")
+            raise InputError(
+                f"Column {winner!r} has {which}. Leave them out with missing='drop'.",
+                Fix(missing="drop"),
+            )
+        notes.append(Dropped.of(f"Dropped {which}.", f"{empty.sum():,} of {len(empty):,} votes"))
     if (selves & ~empty).any():
         notes.append(
             f"Left out {counted((selves & ~empty).sum(), 'vote')} between a model and itself "
@@ -97,11 +102,11 @@ def read_votes(
         )
     if (empty | selves).all():
         raise InputError("No vote has a winner and two different models.")
-    ballots = Ballots(tuple(models.values()), first, second, outcome, cluster)
+    ballots = Ballots(tuple(models.values()), first, second, outcome, clusters, ())
     ballots = ballots.take(~(empty | selves))
     if lost := set(models.values()) - set(ballots.models):
         notes.append(f"No vote is left for {listing(sorted(lost, key=str))}.")
-    return ballots
+    return replace(ballots, notes=tuple(notes))
 
 
 def one_group(ballots: Ballots, group: Label, notes: list[str]) -> Ballots:
@@ -121,7 +126,8 @@ def one_group(ballots: Ballots, group: Label, notes: list[str]) -> Ballots:
         shown = "; ".join(listing(models, 4) for models in groups[:5]) + "; ..." * (count > 5)
         raise InputError(
             f"The models fall into {count:,} groups that never met ({shown}), so the groups can't "
-            f"be ranked against each other. Rate one at a time, such as group={groups[0][0]!r}."
+            f"be ranked against each other. Rate one at a time, such as group={groups[0][0]!r}.",
+            Fix(group=groups[0][0]),
         )
     texts = list(map(label_text, ballots.models))
     if label_text(group) not in texts:
@@ -182,19 +188,23 @@ def _outcomes(
     return outcome
 
 
-def _cluster(frame: pd.DataFrame, cluster: Any, used: list[Any], notes: list[str]) -> Factor | None:
-    if cluster is not None:
-        columns = [find_column(frame, "cluster", name) for name in names_of(cluster)]
-        return read_labels(frame, "cluster", columns)
-    found = [c for name in PROMPTS for c in matching_columns(frame, name) if c not in used]
-    if not found:
-        return None
-    advice = "Name another column with cluster=, or say independent=True."
-    try:
-        factor = read_labels(frame, "cluster", found[:1])
-    except InputError as error:
-        raise InputError(f"{error} {advice}") from None
-    if len(factor.levels) == len(frame):
-        return None
-    notes.append(f"Column {found[0]!r} is taken as cluster=. {advice}")
-    return factor
+def _clusters(found: Observations, notes: list[str]) -> tuple[Factor, ...]:
+    """Each way in which votes are related: by a column of `cluster=`, or by their prompt."""
+    columns = found.columns.get("cluster", [])
+    factors = [factor_of(found.frame, [column]) for column in columns[1:] and columns]
+    factors = factors or [found.labels[role] for role in ["cluster"] if role in found.labels]
+    factors += [found.labels["item"]] if "item" in found.labels else []
+    kept: list[Factor] = []
+    for factor in sorted(factors, key=lambda factor: len(factor.levels)):
+        # A grouping that only divides a coarser one adds nothing to it.
+        if repeats(factor.codes) and all(varies_within(factor.codes, k.codes) for k in kept):
+            kept.append(factor)
+    names = [factor.name for factor in kept]
+    if len(kept) > 1:
+        notes.append(f"The votes are clustered in {len(kept)} ways at once, by {listing(names)}.")
+    elif kept and (not columns or "cluster" in found.inferred):
+        notes.append(
+            f"Column {names[0]!r} is taken as cluster=. If votes that share it are unrelated, say "
+            "independent=True."
+        )
+    return tuple(kept)

@@ -2,17 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from howsure.analyses.suite.runs import TaskRuns
 from howsure.analyses.suite.shared_runs import move_together
-from howsure.core.errors import InputError, counted, listing
+from howsure.core.errors import Fix, InputError, counted, listing
 from howsure.core.groups import Factor, crossed
 from howsure.core.types import Floats, Integers, Label
-from howsure.data.scores import Scores
+from howsure.data.observations import Observations
+from howsure.data.runs import refuse_repeats
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,34 +24,14 @@ class SuiteRuns:
     paired: bool
 
 
-def is_matrices(data: Any) -> bool:
-    """Whether the data is rliable's form: for each model, a matrix of runs × tasks."""
-    if not isinstance(data, Mapping) or not data:
-        return False
-    return all(len(getattr(one, "shape", ())) == 2 for one in data.values())
-
-
-def long_table(matrices: Mapping[Any, Any]) -> pd.DataFrame:
-    """Matrices of runs × tasks, as a table with a row for each run."""
-    columns: dict[str, list[Any]] = {"model": [], "task": [], "seed": [], "score": []}
-    for model, matrix in matrices.items():
-        runs, tasks = matrix.shape
-        columns["model"] += [model] * (runs * tasks)
-        columns["task"] += list(getattr(matrix, "columns", range(tasks))) * runs
-        columns["seed"] += np.repeat(range(runs), tasks).tolist()
-        columns["score"] += np.asanyarray(matrix).ravel().tolist()
-    return pd.DataFrame(columns)
-
-
 def arrange(
-    scores: Scores, values: Floats, shared: bool | None, missing: str, notes: list[str]
+    scores: Observations, values: Floats, shared: bool | None, missing: str, notes: list[str]
 ) -> SuiteRuns:
     """Group `values`, one for each of the scores, in an order that they alone decide."""
     labels = dict(scores.labels)
     labels.setdefault("model", Factor("model", np.zeros(len(values), np.intp), ("all",)))
     if splits := [role for role in ("seed", "fold") if role in labels]:
-        advice = "Name that column in model= or task=, or pick one value with where=."
-        scores.refuse_repeats(["model", "task", *splits], advice)
+        refuse_repeats(scores, ["model", "task", *splits])
     else:
         notes.append("With no seed=, each row is taken as an independent run.")
     if not (keep := _supported(labels["model"], labels["task"], missing, notes)).all():
@@ -138,11 +117,14 @@ def _supported(model: Factor, task: Factor, missing: str, notes: list[str]) -> n
     )
     if not whole.any():
         raise InputError(
-            f"{problem} For one score a task, use howsure.leaderboard with the tasks as item=."
+            f"{problem} For one score a task, use howsure.leaderboard with the tasks as item=.",
+            Fix("leaderboard", task=None),
         )
     names = sorted((task.levels[i] for i in short), key=str)
     named = f"{counted(len(short), 'task')} ({listing(names)})"
     if missing == "raise":
-        raise InputError(f"{problem} Add runs, or leave out {named} with missing='drop'.")
+        raise InputError(
+            f"{problem} Add runs, or leave out {named} with missing='drop'.", Fix(missing="drop")
+        )
     notes.append(f"Dropped {named} for all models, as some model has fewer than 2 runs there.")
     return whole[task.codes]

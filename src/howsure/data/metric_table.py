@@ -6,15 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from howsure.analyses.metric.inputs import Form
 from howsure.core.checks import present
 from howsure.core.errors import InputError
-from howsure.data.columns import find_column, names_of
-from howsure.data.frames import as_frame
-from howsure.data.numbers import parse_numbers, read_numbers
-from howsure.data.scores import aligned, read_scores
+from howsure.data.columns import names_of
+from howsure.data.metric_arrays import Form
+from howsure.data.numbers import parse_numbers, read_scores
+from howsure.data.observations import Question
+from howsure.data.observe import observe
+from howsure.data.scores import in_one_unit
 
-_ROW = "\0row"
+_QUESTION = Question("row", ("item", "cluster", "task"))
 
 
 def from_table(
@@ -22,13 +23,12 @@ def from_table(
     forms: Sequence[Form],
     arrays: Sequence[Any],
     groups: Mapping[str, Any],
-    where: Mapping[Any, Any] | None,
-    missing: str,
-    notes: list[str],
-) -> tuple[list[Any], dict[str, Any]]:
-    """The arrays that these column names stand for, and the groups' labels.
+    **options: Any,
+) -> tuple[list[Any], dict[str, Any], list[str]]:
+    """The arrays that these column names stand for, the groups' labels, and the notes.
 
     A list of columns is several references, or multilabel truth; in last place, several systems.
+    `options` are `where`, `missing` and `ignore`.
     """
     *first, last = arrays
     systems = last if isinstance(last, Mapping) else None
@@ -37,26 +37,9 @@ def from_table(
     given = [*first, *(systems.values() if systems else [last])]
     if not all(np.isscalar(name) for names in given for name in names_of(names) or [None]):
         raise InputError("With data=, give the name of a column in place of each array.")
-    wanted = [name for names in (*given, *groups.values()) for name in names_of(names)]
-    frame = as_frame(data, [name for name in wanted if isinstance(name, str)])
-    columns = [[find_column(frame, "column", name) for name in names_of(names)] for names in given]
-
-    # `read_scores` picks rows and reads groups. Labels and text need a stand-in for its score.
-    score = columns[-1][0] if forms[-1] == "numbers" else _ROW
-    if score == _ROW:
-        frame = frame.assign(**{_ROW: np.where(frame.notna().any(axis="columns"), 0, np.nan)})
-    groups = {role: _in_order(role, labels, data) for role, labels in groups.items()}
-    found = read_scores(
-        frame,
-        [score],
-        groups,
-        notes,
-        implied=["item"],
-        constant=["model"],
-        where=where,
-        missing=missing,
-        numbered=True,
-    )
+    named = {f"column {i + 1}": names for i, names in enumerate(given)}
+    found = observe(data, _QUESTION, groups, columns=named, **options)
+    columns, notes = [found.columns[option] for option in named], list(found.notes)
     rows, kinds = found.frame, [*forms[:-1], *[forms[-1]] * (len(given) - len(first))]
     cells = {
         (form, column): _cells(rows[column], form)
@@ -64,32 +47,37 @@ def from_table(
         for column in names
     }
     _labels_as_numbers(cells)
+    _in_one_unit(cells, rows, notes)
 
     keep = np.ones(len(rows), bool)
     for (form, column), values in cells.items():
         if form != "references":
             blanks = np.where(values.isna(), np.nan, 0)
-            keep &= present(f"column {column!r}", blanks, missing, notes, rows=rows.index)
+            keep &= present(
+                f"column {column!r}", blanks, options["missing"], notes, rows=rows.index
+            )
     read = [
         pd.concat([cells[form, name] for name in names], axis="columns")[keep].squeeze("columns")
         for form, names in zip(kinds, columns, strict=True)
     ]
     outputs = dict(zip(systems, read[len(first) :], strict=True)) if systems else read[-1]
-    return [*read[: len(first)], outputs], {r: f.take(keep) for r, f in found.labels.items()}
-
-
-def _in_order(role: str, labels: Any, data: Any) -> Any:
-    """A Series of labels as an array, since the frame that is read has lost the user's index."""
-    if not isinstance(labels, pd.Series):
-        return labels
-    return (aligned(role, labels, data.index) if hasattr(data, "iloc") else labels).to_numpy()
+    labels = {role: found.labels[role].take(keep) for role in groups if role in found.labels}
+    return [*read[: len(first)], outputs], labels, notes
 
 
 def _cells(column: pd.Series, form: Form) -> pd.Series:
-    if form == "numbers":
-        return pd.Series(read_numbers(column), column.index, name=column.name)
     # In a table, a system that wrote nothing leaves an empty cell.
     return column.astype(object).fillna("") if form == "text" else column
+
+
+def _in_one_unit(
+    cells: dict[tuple[Form, Any], pd.Series], rows: pd.DataFrame, notes: list[str]
+) -> None:
+    columns = [column for form, column in cells if form == "numbers"]
+    found, said = in_one_unit({repr(column): read_scores(rows[column]) for column in columns})
+    notes += said
+    for column, numbers in zip(columns, found, strict=True):
+        cells["numbers", column] = pd.Series(numbers.values, rows.index, name=column)
 
 
 def _labels_as_numbers(cells: dict[tuple[Form, Any], pd.Series]) -> None:
