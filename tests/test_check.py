@@ -62,7 +62,8 @@ def test_loo_matches_the_exact_leave_one_out_density():
 def test_arviz_compare_prefers_the_model_with_the_real_source():
     runs = seed_study(np.random.default_rng(0), 1, 10, 10, fold=2)[0]
     models = {
-        s: hs.variance(runs, score="score", sources=s).log_likelihood() for s in ("seed", "fold")
+        source: hs.variance(runs, score="score", sources=source, ignore=other).log_likelihood()
+        for source, other in (("seed", "fold"), ("fold", "seed"))
     }
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)

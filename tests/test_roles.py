@@ -185,6 +185,8 @@ def test_folds_are_never_independent_rows():
 def test_variance_takes_a_shared_seed_as_a_source():
     runs = RUNS.query("config == 'x'").rename(columns={"fold": "split"})
     same(hs.variance(runs, sources="split"), hs.variance(runs, sources=["split", "seed"]))
+    runs = runs.rename(columns={"seed": "arch"})
+    same(hs.variance(runs, sources="split"), hs.variance(runs, sources=["split", "arch"]))
 
 
 def test_seeds_with_items_are_not_attempts():

@@ -31,8 +31,9 @@ def test_imagenette():
         assert result.draws("sd", source).mean() == pytest.approx(sd, rel=0.05)
     assert result.credible("rank", "resnet50").width == 0
     assert (result.diagnostics.engine, result.diagnostics.ok) == ("importance", True)
-    with pytest.raises(hs.InputError, match=r"not separate runs.*'fold'"):
-        hs.seeds(path, score="val_accuracy", config="arch", seed="seed")
+    assert hs.seeds(path, score="val_accuracy", config="arch").confidence(
+        label="resnet50"
+    ) == result.confidence(label="resnet50")
 
 
 def test_rows_of_averages_under_bert_runs_are_left_out():
@@ -215,8 +216,7 @@ def test_awkward_layouts_give_sound_intervals(layout):
     ("runs", "options", "cause"),
     [
         (pd.concat([RUNS, RUNS[:1]]), {}, "2 rows have config = 0, seed = 0"),
-        (FOLDED, {}, "differ in 'fold'"),
-        (FOLDED.drop(columns="seed"), {"seed": None}, "Folds are not separate seeds"),
+        (FOLDED, {"ignore": "fold"}, "not separate runs"),
         (RUNS.query("seed == 0"), {}, "No config has more than one run"),
         (FOLDED, {"fold": "fold", "n": 100}, "folds already hold"),
         (RUNS, {"n": 100}, "percent=True"),

@@ -19,11 +19,12 @@ _COPY = re.compile(r"(.+)\.[1-9]\d?")
 
 
 def labels_of(rows: Rows, roles: list[str]) -> dict[str, Factor]:
-    """A role that an option names needs a label in every row. An inferred one may have blanks."""
+    """A role that an option names needs a label in every row, and so does a score's model."""
     labels = {}
     for role in roles:
         columns = rows.columns[role]
-        if role in rows.inferred and len(columns) == 1 and role != "model":
+        is_compared = role == "model" and bool(rows.of("score"))
+        if role in rows.inferred and len(columns) == 1 and not is_compared:
             labels[role] = rows.factor(columns[0])
         else:
             labels[role] = read_labels(rows.frame, rows.options.get(role, role), columns)

@@ -28,11 +28,14 @@ class Question:
         The roles that it allows for. Rows that any other role relates are refused.
     needs_models : bool
         Whether it compares models, so that a table without a column of them must be wide.
+    reads_wide : bool
+        Whether, where it allows for models, each may have a column of scores.
     """
 
     unit: Literal["item", "run", "row", "any"]
     uses: tuple[str, ...] = ()
     needs_models: bool = False
+    reads_wide: bool = True
 
 
 @dataclass(frozen=True, eq=False)

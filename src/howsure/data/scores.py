@@ -38,7 +38,8 @@ def with_score(rows: Rows, wide: str | None, question: Question) -> tuple[Rows, 
         return rows.inferring("score", named), None
     if len(rows.frame.columns) == 1:
         return rows.inferring("score", list(rows.frame.columns)), None
-    free, may_be_wide = _score_candidates(rows, wide), "model" in question.uses
+    free = _score_candidates(rows, wide)
+    may_be_wide = question.reads_wide and "model" in question.uses
     if wide is None and may_be_wide:
         wide = _wide_role(rows, free, question.needs_models)
     if wide is not None and free:

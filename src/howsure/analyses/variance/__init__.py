@@ -18,7 +18,8 @@ from howsure.data.observations import Observations, Question
 from howsure.data.observe import observe
 from howsure.results.result import Result
 
-_QUESTION = Question("run", ("seed", "fold"))
+# Runs that share one of these are related, so it is a source whether or not it is listed.
+_SHARED = ("model", "task", "seed", "fold")
 
 
 @refusing_once
@@ -105,7 +106,8 @@ def variance(
     roles = {f"sources[{i}]": names * (1 + (len(names) == 1)) for i, names in enumerate(columns)}
     roles = (roles or {"varied": varied}) | {"item": item, "step": step}
     shared = {"where": where, "missing": missing, "ignore": ignore}
-    found = observe(data, _QUESTION, roles, score=score, bounds=bounds, percent=percent, **shared)
+    question = Question("run", _SHARED if columns else ("seed", "fold"), reads_wide=False)
+    found = observe(data, question, roles, score=score, bounds=bounds, percent=percent, **shared)
     notes += found.notes
     if len(found.values) < 3:
         raise InputError(f"{len(found.values)} runs cannot show where their spread comes from.")
@@ -141,8 +143,7 @@ def _named(found: Observations, columns: list[list[Any]], notes: list[str]) -> d
         if any(None in label for label in factor.levels):  # type: ignore[operator]
             notes.append(f"Runs with a blank {name} count as sharing one fixed value of it.")
         levels[name] = factor.codes
-    for role in ("seed", "fold"):
-        # Runs that share a seed or a fold are related, whether or not it was listed.
+    for role in _SHARED:
         if found.count(role) > 1 and repeats((factor := found.labels[role]).codes):
             notes.append(f"{factor.name!r} is taken as a source too. To leave it out, use ignore=.")
             levels[factor.name] = factor.codes
