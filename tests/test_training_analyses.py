@@ -103,3 +103,36 @@ def test_repeated_cv_results_need_their_number_of_folds():
         - study.confidence(label=str(results["params"][1])).lower
     )
     assert 1.9 * error < half_width < 3.2 * error
+
+
+@pytest.mark.parametrize("steps", ["xs", "steps"])
+@pytest.mark.parametrize("seeded", [True, False])
+def test_records_that_hold_whole_curves(steps, seeded, tmp_path):
+    last = [0.7, 0.75, 0.83]
+    records = [{steps: [10, 20, 30 + seed], "ys": [0.1, 0.5, end]} for seed, end in enumerate(last)]
+    if seeded:
+        records = [record | {"seed": seed} for seed, record in enumerate(records)]
+    (path := tmp_path / "curves.json").write_text(json.dumps(records))
+    for data in (path, pd.DataFrame(records)):
+        assert_runs(hs.seeds(data), last)
+        with pytest.raises(hs.InputError, match="steps are not separate results"):
+            hs.mean(data)
+
+
+def test_scores_that_happen_to_rise_are_not_steps():
+    records = [{"seed": seed, "acc": [0.1, 0.5], "f1": [0.4, 0.3]} for seed in range(3)]
+    with pytest.raises(hs.InputError, match="not a plain number"):
+        hs.seeds(records, score="f1")
+
+
+def test_the_iterations_of_a_search_are_not_steps():
+    trials = pd.DataFrame(
+        {"iteration": [1, 2, 3], "batch_size": [8, 32, 16], "acc": [0.6, 0.9, 0.7]}
+    )
+    assert_runs(hs.seeds(trials, score="acc"), trials["acc"])
+
+
+def test_two_rows_of_mean_and_sd_get_welchs_test():
+    table = {"model": ["p", "q"], "mean": [80.4, 79.1], "sd": [0.5, 0.9], "n": [4, 6]}
+    expected = stats.ttest_ind_from_stats(80.4, 0.5, 4, 79.1, 0.9, 6, equal_var=False)
+    assert f"p = {expected.pvalue:.3f}" in str(hs.report(table, score="mean").result)

@@ -2,6 +2,7 @@
 
 import math
 import re
+import reprlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +15,7 @@ from howsure.core.errors import InputError, plain
 from howsure.core.types import Floats
 from howsure.data.decimal_marks import PLUS_MINUS, possible_marks, with_plain_points
 
+_SHORT = reprlib.Repr(maxstring=80, maxother=80)
 _EMPTY = ("", "nan", "na", "n/a", "#n/a", "none", "null", "<na>", "-", "–", "—")
 _TRUTH = {"true": "1", "false": "0", "np.true_": "1", "np.false_": "0"}
 _RIGHT = ("true", "yes", "y", "pass", "passed", "correct", "✓", "✔", "✅", "☑")
@@ -228,6 +230,6 @@ def _refuse(column: pd.Series, rows: ArrayLike, problem: str) -> None:
     if np.any(rows):
         first = int(np.argmax(rows))
         raise InputError(
-            f"Column {column.name!r} has {plain(column.iloc[first])!r} in row "
+            f"Column {column.name!r} has {_SHORT.repr(plain(column.iloc[first]))} in row "
             f"{column.index[first]}, {problem}."
         )

@@ -13,6 +13,7 @@ from howsure.data import labelling
 from howsure.data.choosing import ROLE_OF_OPTION, chosen_rows, is_rule, named_rows
 from howsure.data.columns import find_column, matching_columns, names_of
 from howsure.data.conditions import limit_notes, shots_notes, stated
+from howsure.data.curves import with_curves_unpacked
 from howsure.data.independence import require_independent
 from howsure.data.measures import metric_names
 from howsure.data.observations import Observations, Question
@@ -123,7 +124,8 @@ def scored_rows(
     if wide is not None:
         rows = replace(rows, ignored=rows.ignored | {wide})
 
-    rows = with_roles(chosen_rows(rows, where, missing, metrics), of_runs=_OF_RUNS[question.unit])
+    rows = with_curves_unpacked(chosen_rows(rows, where, missing, metrics))
+    rows = with_roles(rows, of_runs=_OF_RUNS[question.unit])
     if "truth" in question.uses:
         rows = with_graded_predictions(rows)
     rows, wide = with_score(rows, wide, question)

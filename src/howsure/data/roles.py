@@ -1,5 +1,7 @@
 """Telling from a table's column names what each column is."""
 
+import re
+from dataclasses import replace
 from typing import Any
 
 from howsure.core.errors import Fix, InputError, listing
@@ -13,6 +15,7 @@ LABELS = ("model", "task", "item", "attempt", "seed", "fold", "run", "step", "cl
 # Together, these say which training run, and which test set, a row is from.
 RUN_KEYS = ("model", "task", "seed", "fold", "run")
 _OF_LOGS = ("model", "task", "item", "attempt", "run", "cluster")
+_FIXED_IN_A_RUN = re.compile(r"batch_size|weight_decay|warmup|drop_?out|(num|n)_\w*(epochs|layers)")
 
 
 def with_roles(rows: Rows, *, of_runs: bool | None) -> Rows:
@@ -30,7 +33,7 @@ def with_roles(rows: Rows, *, of_runs: bool | None) -> Rows:
     rows = _with_constant(rows, "task")
     # Beside items, an epoch is an attempt at each, as in Inspect. Elsewhere it is a step.
     rows = _with_role(rows, "attempt", tier=None if rows.of("item") else 0)
-    rows = _with_role(rows, "step")
+    rows = _without_trials(_with_role(rows, "step"))
     if of_runs is None:
         of_runs = bool(rows.of("seed", "fold", "step", "run"))
     rows = _with_model(_with_run_ids(rows, of_runs))
@@ -102,6 +105,22 @@ def _with_item(rows: Rows) -> Rows:
         if rows.count(column) <= items.max() and not varies_within(items, rows.cells(column)):
             return rows.inferring("cluster", [column])
     return rows
+
+
+def _without_trials(rows: Rows) -> Rows:
+    """An `iteration` along which the batch size or the like changes numbers a search's trials."""
+    if "step" not in rows.inferred or not plain_name(rows.of("step")[0]).startswith("iter"):
+        return rows
+    files = [rows.source.file_column] * (rows.source.file_column is not None)
+    fixed = [column for column in rows.free if _FIXED_IN_A_RUN.search(plain_name(column))]
+    is_search = not repeats(rows.cells(*files, *rows.of("step"))) and any(
+        varies_within(rows.cells(*files), rows.cells(column)) for column in fixed
+    )
+    return (
+        replace(rows.without("step"), ignored=rows.ignored | {*rows.of("step")})
+        if is_search
+        else rows
+    )
 
 
 def _with_run_ids(rows: Rows, of_runs: bool) -> Rows:
@@ -187,6 +206,8 @@ def _with_files(rows: Rows) -> Rows:
     """Each file of a folder is a model, unless columns or its name say what else it is."""
     file = rows.source.file_column
     if file is None or file in rows.taken or rows.count(file) == 1:
+        return rows
+    if rows.of("model") and not varies_within(rows.cells(*rows.of("model")), rows.cells(file)):
         return rows
     others = rows.of(*RUN_KEYS)
     if rows.count(file) == rows.count(*others) == rows.count(file, *others):

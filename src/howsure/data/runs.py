@@ -74,7 +74,7 @@ def as_runs(found: Observations) -> Observations:
     return _renamed(replace(found, labels={**found.labels, "run": run}), "run", "seed")
 
 
-def refuse_repeats(found: Observations, roles: Sequence[str], option: str = "model") -> None:
+def refuse_repeats(found: Observations, roles: Sequence[str], noun: str = "model") -> None:
     """Require one score for each combination of these roles, and name what tells repeats apart."""
     if not repeats(cells := found.cells(*roles)):
         return
@@ -85,8 +85,8 @@ def refuse_repeats(found: Observations, roles: Sequence[str], option: str = "mod
     clue = "Remove the extra rows."
     if varying:
         clue = (
-            f"They differ in {listing(varying)}. Say what that is, as part of {option}= or with "
-            "another role's option, or pick one of its values with where=."
+            f"They differ in {listing(varying)}. Say what that is, as part of the {noun} or "
+            "with another role's option, or pick one of its values with where=."
         )
     raise InputError(
         f"{len(rows):,} rows have {cell} (row {listing(found.frame.index[rows], 4)}), "

@@ -70,11 +70,7 @@ def design_of(source: Source, given: Mapping[str, Any], shared: Mapping[str, Any
             )
             options["model"] = group
     elif layout.has_summaries(figures):
-        analysis = (
-            "leaderboard" if layout.count("model") > 1 or options.keys() & figures else "accuracy"
-        )
-        if analysis == "accuracy" and not layout.has_counts():
-            analysis = "mean"
+        analysis = _of_summaries(layout, stated=bool(options.keys() & figures))
     else:
         analysis = _of_items(layout, found)
     if wide is not None and "score" in rows.inferred and wide != "fold":
@@ -250,6 +246,16 @@ def _conditions(rows: Rows) -> list[Any]:
     return [column for column in rows.free if 1 < rows.count(column) <= most]
 
 
+def _of_summaries(layout: _Layout, stated: bool) -> str:
+    """The analysis of scores that each stand for several items or runs."""
+    models = layout.count("model")
+    if models == 2 and layout.rows.of("sd") and layout.count("task") == 1 and not stated:
+        return "compare"
+    if models > 1 or stated:
+        return "leaderboard"
+    return "accuracy" if layout.has_counts() else "mean"
+
+
 def _of_items(layout: _Layout, found: list[str]) -> str:
     """The analysis of rows that are items, or attempts at them."""
     rows, models = layout.rows, layout.count("model")
@@ -262,7 +268,7 @@ def _of_items(layout: _Layout, found: list[str]) -> str:
     if rows.of("item"):
         _require_attempts(rows, keys, found)
     elif models > 1 and layout.wide != "model" and not tasks_are_items:
-        if not repeats(rows.cells(*keys)):
+        if 2 * rows.count(*keys) > len(rows.frame):
             raise InputError(
                 "One score for each model shows no spread. Give the test set's size as n=, or se=.",
                 Fix(n=Placeholder(1000)),
