@@ -300,13 +300,14 @@ WELCH = stats.ttest_ind_from_stats(91.2, 0.4, 5, 90.5, 0.5, 5, equal_var=False).
     ],
 )
 def test_a_mean_with_its_sd_is_of_n_runs(table):
-    boards = [hs.report(table).result, hs.leaderboard(table), followed("hs.seeds(t)", t=table)]
+    boards = [hs.leaderboard(table), followed("hs.seeds(t)", t=table)]
     first = [board.confidence(label="A") for board in boards]
     first.append(hs.mean(table, where={"model": "A"}).confidence())
     expected = stats.t.interval(0.95, 4, 91.2, 0.4 / 5**0.5)
-    assert list(map(ends, first)) == [pytest.approx(expected)] * 4
+    assert list(map(ends, first)) == [pytest.approx(expected)] * 3
     gaps = [boards[0].compare("A", "B"), hs.compare(table), hs.compare(table[:1], table[1:])]
-    assert [gap.confidence().p_value for gap in gaps] == [pytest.approx(WELCH)] * 3
+    gaps.append(hs.report(table).result)
+    assert [gap.confidence().p_value for gap in gaps] == [pytest.approx(WELCH)] * 4
 
 
 def test_an_sd_needs_the_number_of_runs():

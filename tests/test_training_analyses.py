@@ -130,9 +130,3 @@ def test_the_iterations_of_a_search_are_not_steps():
         {"iteration": [1, 2, 3], "batch_size": [8, 32, 16], "acc": [0.6, 0.9, 0.7]}
     )
     assert_runs(hs.seeds(trials, score="acc"), trials["acc"])
-
-
-def test_two_rows_of_mean_and_sd_get_welchs_test():
-    table = {"model": ["p", "q"], "mean": [80.4, 79.1], "sd": [0.5, 0.9], "n": [4, 6]}
-    expected = stats.ttest_ind_from_stats(80.4, 0.5, 4, 79.1, 0.9, 6, equal_var=False)
-    assert f"p = {expected.pvalue:.3f}" in str(hs.report(table, score="mean").result)

@@ -145,30 +145,33 @@ class _Layout:
         return f"{counted(count, role).capitalize()}, by column {listing(rows.of(role))}."
 
     def has_runs(self, stated: bool) -> bool:
-        """Whether a model has several training runs, folds or steps."""
-        rows = self.rows
+        """Whether a model has several training runs, folds or steps. `stated`: seed= was given."""
+        rows, has_items = self.rows, bool(self.rows.of("item"))
         systems = rows.cells(*rows.of("model", "task"))
-        if self.count("fold") > 1 or (stated and not rows.of("item")):
+        has_steps = varies_within(systems, rows.cells(*rows.of("step")))
+        if self.count("fold") > 1 or (not has_items and (stated or has_steps)):
             return True
-        if not rows.of("item") and varies_within(systems, rows.cells(*rows.of("step"))):
-            return True
+        keys = rows.of("seed", "run")
         # Graded trials on each of several tasks are runs. Right or wrong ones are attempts.
-        trials = not rows.of("item") and self.count("task") > 1 and not self.is_binary
-        keys = rows.of("seed", "run", *["attempt"] * trials)
-        if not varies_within(systems, runs := rows.cells(*keys)):
+        if not has_items and self.count("task") > 1 and not self.is_binary:
+            keys += rows.of("attempt")
+        if not varies_within(systems, rows.cells(*keys)):
             return False
-        if not rows.of("item") or (
-            "item" in rows.inferred
-            and not repeats(rows.cells(*rows.of("item")))
-            and not self.is_binary
-        ):
-            return self._runs_are_meant(stated)
-        # A seed or an id for each answer only tells attempts apart.
+        if has_items and not self._items_number_rows() and not self._runs_hold_items(keys):
+            return False
+        return self._runs_are_meant(stated)
+
+    def _items_number_rows(self) -> bool:
+        """Whether an inferred id is only each graded row's own, as that of a run would be."""
+        is_unique = not repeats(self.rows.cells(*self.rows.of("item")))
+        return "item" in self.rows.inferred and is_unique and not self.is_binary
+
+    def _runs_hold_items(self, keys: list[Any]) -> bool:
+        """False where each answer has a seed or an id of its own, which tells attempts apart."""
+        rows = self.rows
         several_items = repeats(rows.cells(*rows.of("model"), *keys))
-        same_items = varies_within(rows.cells(*rows.of("model", "task", "item")), runs)
-        return (
-            several_items and (same_items or bool(rows.of("seed"))) and self._runs_are_meant(stated)
-        )
+        same_items = varies_within(rows.cells(*rows.of("model", "task", "item")), rows.cells(*keys))
+        return several_items and (same_items or bool(rows.of("seed")))
 
     def _runs_are_meant(self, stated: bool) -> bool:
         """Two runs of a model in logs may be repeats, or may differ in their settings."""
@@ -188,8 +191,12 @@ class _Layout:
             return not rows.of("item") or not repeats(rows.cells(*rows.of("model", "task")))
         if rows.of("item"):
             return False
-        spreads = read_scores(rows.frame[rows.of("score")[0]]).spreads
-        return rows.source.is_log or bool(rows.of("n", "sd", "se")) or spreads is not None
+        return rows.source.is_log or bool(rows.of("n", "se")) or self.has_sds()
+
+    def has_sds(self) -> bool:
+        """Whether a column, or a ± in the scores' cells, gives the spread of runs."""
+        cells = self.rows.frame[self.rows.of("score")[0]]
+        return bool(self.rows.of("sd")) or read_scores(cells).spreads is not None
 
     def has_counts(self) -> bool:
         """Whether summaries are shares of right answers."""
@@ -249,7 +256,7 @@ def _conditions(rows: Rows) -> list[Any]:
 def _of_summaries(layout: _Layout, stated: bool) -> str:
     """The analysis of scores that each stand for several items or runs."""
     models = layout.count("model")
-    if models == 2 and layout.rows.of("sd") and layout.count("task") == 1 and not stated:
+    if models == 2 and layout.has_sds() and layout.count("task") == 1 and not stated:
         return "compare"
     if models > 1 or stated:
         return "leaderboard"
