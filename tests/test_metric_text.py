@@ -2,6 +2,7 @@
 
 import sys
 from functools import partial
+from itertools import pairwise
 
 import nltk
 import numpy as np
@@ -131,11 +132,14 @@ def test_any_script_scores_sensibly(name, top, reference, output):
 def test_meteor_equals_nltks():
     try:
         nltk.corpus.wordnet.ensure_loaded()
+        nltk.sent_tokenize("")
     except LookupError:
-        pytest.skip("WordNet's data is not installed")
-    words = partial(nltk.word_tokenize, preserve_line=True)
-    scores = [meteor_score([words(r)], words(o)) for r, o in zip(FIRST, OUTPUT, strict=True)]
-    assert estimate("meteor", FIRST, OUTPUT) == pytest.approx(np.mean(scores))
+        pytest.skip("NLTK's wordnet and punkt_tab are not installed")
+    words = nltk.word_tokenize
+    # Each text has two sentences, and the first one's full stop is a word of its own.
+    truth, output = ([f"{a} {b}" for a, b in pairwise(side)] for side in (FIRST, OUTPUT))
+    scores = [meteor_score([words(r)], words(o)) for r, o in zip(truth, output, strict=True)]
+    assert estimate("meteor", truth, output) == pytest.approx(np.mean(scores))
     assert estimate("meteor", ["car"] * 2, ["auto"] * 2) == 0.5
 
 

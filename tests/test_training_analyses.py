@@ -130,3 +130,25 @@ def test_the_iterations_of_a_search_are_not_steps():
         {"iteration": [1, 2, 3], "batch_size": [8, 32, 16], "acc": [0.6, 0.9, 0.7]}
     )
     assert_runs(hs.seeds(trials, score="acc"), trials["acc"])
+
+
+@pytest.mark.parametrize(
+    "steps", [["500", "1,000", "1,500"], ["500", "1 000", "1 500"], ["0,500", "1,250", "2"]]
+)
+def test_the_last_step_is_found_however_steps_are_written(steps):
+    last = [0.7, 0.75, 0.83]
+    rows = [
+        {"seed": seed, "step": step, "acc": acc}
+        for seed, end in enumerate(last)
+        for step, acc in zip(steps, [0.1, 0.5, end], strict=True)
+    ]
+    assert_runs(hs.seeds(rows), last)
+
+
+@pytest.mark.parametrize("name", ["sklearn/cv_results.csv", "sb3/seed0/monitor.csv"])
+def test_a_tools_header_in_capitals(name, tmp_path):
+    table = pd.read_csv(TRAINING / name, comment="#")
+    table.rename(columns=str.upper).to_csv(path := tmp_path / "copy.csv", index=False)
+    analysis = hs.mean if "monitor" in name else hs.seeds
+    estimates = [analysis(data).table()["estimate"].iloc[0] for data in (path, TRAINING / name)]
+    assert estimates[0] == pytest.approx(estimates[1])

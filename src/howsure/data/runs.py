@@ -16,14 +16,20 @@ from howsure.data.observations import Observations, one_or_all
 
 _WITHIN_A_RUN = ("item", "attempt", "step", "cluster")
 _LIKE_ITEMS = re.compile(r"(eval_|test_)?episode|sample|.+_(id|idx|index)")
+_MARKED = re.compile(r"[, ']")
+_IN_THOUSANDS = re.compile(r"[1-9]\d{0,2}([, ']\d{3})+")
 _HELD_OUT = ("test", "val", "valid", "validation", "eval", "dev")
 
 
 def step_numbers(step: Factor) -> Floats:
     """Each row's step, also from a label such as "checkpoint-500". NaN where it has none."""
+    texts = list(map(str, step.levels))
+    # Steps are mostly whole numbers, so "1,500" is not one and a half unless another cell says so.
+    if all(_IN_THOUSANDS.fullmatch(text) for text in texts if _MARKED.search(text)):
+        texts = [_MARKED.sub("", text) for text in texts]
     numbers = []
-    for label in step.levels:
-        number = np.nan if label is None else parse_number(str(label))
+    for label, text in zip(step.levels, texts, strict=True):
+        number = np.nan if label is None else parse_number(text)
         if label is not None and np.isnan(number):
             if len(digits := re.findall(r"\d+", str(label))) != 1:
                 raise InputError(

@@ -10,10 +10,11 @@ import numpy as np
 from howsure.core.checks import check_count, check_unused
 from howsure.core.errors import Fix, InputError, Placeholder, listing
 from howsure.core.groups import Factor
+from howsure.data.columns import plain_name
 from howsure.data.observations import Observations
 from howsure.data.rows import Rows
 
-_SPLIT = re.compile(r"split(\d+)_(test_.+)")
+_SPLIT = re.compile(r"split(\d+)_(test_.+)", re.IGNORECASE)
 # The table does not record k. More splits than this are usually repeats of a k-fold.
 MOST_FOLDS = 10
 
@@ -35,8 +36,9 @@ def with_splits(rows: Rows, score: Sequence[Any]) -> Rows:
         )
     if not metrics:
         return rows
-    if rows.is_open("model") and "params" in rows.free:
-        rows = rows.inferring("model", ["params"])
+    params = [column for column in rows.free if plain_name(column) == "params"]
+    if rows.is_open("model") and params:
+        rows = rows.inferring("model", params[:1])
     return rows.inferring("score", *metrics.values())
 
 

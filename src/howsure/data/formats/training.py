@@ -65,8 +65,8 @@ def in_usual_layout(table: pd.DataFrame, path: Path) -> pd.DataFrame:
     names = list(map(str, table.columns))
     if names == ["Wall time", "Step", "Value"]:
         return _tensorboard(table, path)
-    if names[:3] == ["r", "l", "t"] and "episode" not in names:
-        return _monitor(table)
+    if {"r", "l", "t"} <= set(map(str.lower, names)) and "episode" not in map(str.lower, names):
+        return _monitor(table.rename(columns={"R": "r", "L": "l", "T": "t"}))
     if _is_wandb_chart(names):
         return _wandb_chart(table)
     if "params" in names and "mean_fit_time" in names:
