@@ -50,7 +50,7 @@ html_show_copyright = html_copy_source = False
 copybutton_exclude = ".linenos, .gp, .go"
 
 SIDEBAR = {
-    "Start": "choosing credible-and-confidence results formats report install",
+    "Start": "choosing credible-and-confidence results roles formats logs report install",
     "Analyses": "accuracy compare seeds variance mean-and-rate regression metric leaderboard suite "
     "arena planning summarize",
     "Predictions": "calibration uncertainty instances",
