@@ -83,7 +83,10 @@ def is_scores(column: pd.Series) -> bool:
     """Whether `read_scores` would take most of a column's first filled cells."""
     if pd.api.types.is_numeric_dtype(column):
         return bool(column.notna().any())
-    codes, cells = _distinct_cells(column.dropna().head(_SAMPLE_CELLS))
+    first = column.dropna().head(_SAMPLE_CELLS)
+    if (values := _plain_numbers(first)) is not None:
+        return not np.isnan(values).all()
+    codes, cells = _distinct_cells(first)
     sample = cells.iloc[codes]
     sample = sample[~sample.isin(_EMPTY)]
     if not _are_outcomes(sample):

@@ -11,7 +11,6 @@ import numpy as np
 
 from benchmarks.job import (
     POSTERIOR,
-    START_UP,
     Job,
     Peer,
     Target,
@@ -163,7 +162,8 @@ COMPARE = Job(
         )
     ],
     pick=("difference", None),
-    limit=START_UP,
+    limit="Importing pandas and `scipy.special` takes three fifths of the time, and decoding the "
+    "logs a sixth. Reading them in another thread or process saves under a tenth.",
 )
 REPORT = Job(
     "report",
