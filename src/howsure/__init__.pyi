@@ -11,6 +11,7 @@ from .analyses.instances import instances as instances
 from .analyses.leaderboard import leaderboard as leaderboard
 from .analyses.mean import mean as mean
 from .analyses.metric import metric as metric
+from .analyses.model.question import model as model
 from .analyses.plan import plan as plan
 from .analyses.plan.answer import Plan as Plan
 from .analyses.rate import rate as rate

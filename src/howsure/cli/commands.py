@@ -8,6 +8,7 @@ from howsure.cli.compare import Compare
 from howsure.cli.demo import Demo
 from howsure.cli.mean import Mean
 from howsure.cli.metric import Metric
+from howsure.cli.model import ModelCommand
 from howsure.cli.options import number_or_text
 from howsure.cli.plan import Plan
 from howsure.cli.predictions import OfPredictions
@@ -62,6 +63,14 @@ COMMANDS: dict[str, Command] = {
         ),
     ),
     "regression": Analysis("regression", "a linear regression, credible beside least squares"),
+    "model": ModelCommand(
+        "model",
+        "a hierarchical model from a formula",
+        {
+            "formula": {"metavar": "FORMULA", "help": "such as 'acc ~ arch + (1 | seed)'"},
+            "data": {"nargs": "+", "metavar": "PATH", "help": "tables or logs, or folders of them"},
+        },
+    ),
     "metric": Metric("metric", "intervals for F1, AUC, BLEU, a percentile or another metric"),
     "leaderboard": Analysis("leaderboard", "scores, ranks and real gaps among many models"),
     "suite": Analysis("suite", "aggregate scores over tasks and seeds"),

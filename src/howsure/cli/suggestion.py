@@ -56,6 +56,9 @@ def _command(made: Call, works: Call, words: Sequence[str], usage: str) -> list[
         return _whole_command(works)
     kept = list(words)
     for name in changed:
+        if name == "formula":
+            kept[kept.index(before[name])] = after[name]
+            continue
         flag = _flag(name)
         # The gate's margin is the rope, unless that is given too.
         flag = "--fail-if-worse" if flag == "--rope" and flag not in words else flag

@@ -18,9 +18,10 @@ class Fix:
 
 @dataclass(frozen=True)
 class ValueOf:
-    """In a Fix, whatever the call gave for another option."""
+    """In a Fix, whatever the call gave for an option, with any text added to its end."""
 
     option: str
+    suffix: str = ""
 
 
 class Placeholder(int):

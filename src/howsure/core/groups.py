@@ -222,3 +222,11 @@ class Clusters:
             return self.sizes
         counts = np.concatenate([totals.round(), self.sizes]).astype(np.int64)
         return self.sizes / np.gcd.reduce(counts)
+
+
+def coordinate(labels: Sequence[Label]) -> np.ndarray:
+    """Labels as coordinate values: as they are where all are text or all numbers, else as text."""
+    for kinds in (str, int | float):
+        if all(isinstance(label, kinds) for label in labels):
+            return np.array(labels)
+    return np.array([label_text(label) for label in labels])

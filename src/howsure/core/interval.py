@@ -5,6 +5,9 @@ from typing import Literal, Self
 
 from howsure.core.types import Bounds
 
+# The method of an interval that allows for the number of comparisons.
+SIMULTANEOUS = "simultaneous"
+
 
 @dataclass(frozen=True)
 class Interval:

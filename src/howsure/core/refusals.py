@@ -63,7 +63,8 @@ class Call:
                     continue
                 return None
             if isinstance(value, ValueOf):
-                value = call.arguments.get(value.option)
+                given = call.arguments.get(value.option)
+                value = f"{given}{value.suffix}" if value.suffix else given
             elif name == "where":
                 value = {**(arguments.get(name) or {}), **value}
             elif name == "ignore" and (earlier := arguments.get(name)):

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from howsure.core.errors import Fix, InputError, counted, listing
+from howsure.core.errors import Fix, InputError, ValueOf, counted, listing
 from howsure.core.groups import crossed, repeats, split_rows, varies_within
 from howsure.data.columns import factor_of
 from howsure.data.observations import Observations, Question, one_or_all
@@ -86,6 +86,10 @@ def _refusal(found: Observations, question: Question, role: str) -> InputError:
         remedies.append("add that column to x=")
         categorical = [*found.columns.get("categorical", []), *columns * (role != "step")]
         fixes.append(Fix(x=[*found.columns["x"], *columns], categorical=categorical or None))
+    if "formula" in found.columns and columns:
+        term = _term_for(role, columns)
+        remedies.append(f"add {term} to the formula")
+        fixes.append(Fix(formula=ValueOf("formula", f" + {term}")))
     if where := _one_level(found, role):
         remedies.append(f"pick one value, such as where={where!r}")
         fixes.append(Fix(where=where))
@@ -95,6 +99,12 @@ def _refusal(found: Observations, question: Question, role: str) -> InputError:
         f"{cause} {advice[0].upper()}{advice[1:]}. If they are unrelated after all, give {off}.",
         *fixes,
     )
+
+
+def _term_for(role: str, columns: list[Any]) -> str:
+    """Models are compared, and the levels of any other role are a sample."""
+    names = ":".join(name if name.isidentifier() else f"`{name}`" for name in map(str, columns))
+    return f"C({names})" if role == "model" and len(columns) == 1 else f"(1 | {names})"
 
 
 def _better_function(found: Observations, question: Question, role: str) -> str | None:

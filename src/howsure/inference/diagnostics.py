@@ -98,6 +98,11 @@ class Diagnostics:
         return not self.problems
 
 
+def affordable_draws(most: int) -> int:
+    """How many draws to make of very many labels, given the most that time or memory suggests."""
+    return int(np.clip(most, 2 * FEWEST_EFFECTIVE, DRAWS)) // CHAINS * CHAINS
+
+
 def _normal_scores(chains: Floats) -> Floats:
     from scipy import special, stats
 

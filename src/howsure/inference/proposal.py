@@ -45,17 +45,29 @@ class Proposal:
 
     def draw(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats, Floats]:
         """Points, their log-density up to a constant, and the variates behind them."""
-        size = len(self.centre)
-        white = rng.standard_normal((count, size))
-        white *= np.sqrt(self.df / rng.chisquare(self.df, (count, 1)))
+        white = self.variates(count, rng)
+        points, log_slope = self.transform(white)
+        return points, self.log_density(white) - log_slope, white @ self.cholesky.T
+
+    def variates(self, count: int, rng: np.random.Generator) -> Floats:
+        """Uncorrelated t variates."""
+        white = rng.standard_normal((count, len(self.centre)))
+        return white * np.sqrt(self.df / rng.chisquare(self.df, (count, 1)))
+
+    def log_density(self, white: Floats) -> Floats:
+        """Of `variates`, up to a constant."""
+        radius = np.einsum("ij,ij->i", white, white)
+        return -(self.df + len(self.centre)) / 2 * np.log1p(radius / self.df)
+
+    def transform(self, white: Floats) -> tuple[Floats, Floats]:
+        """The points of these variates, and the log of the Jacobian up to a constant."""
         z = white @ self.cholesky.T
         root = np.sqrt(1 + z**2)
         left, right = (z - root) / 2, (z + root) / 2
         low, high, low_tail, high_tail = self.slopes
         points = self.centre + left * (low - low_tail * left) + right * (high + high_tail * right)
         slope = (right * (high + 2 * high_tail * right) - left * (low - 2 * low_tail * left)) / root
-        radial = -(self.df + size) / 2 * np.log1p(np.einsum("ij,ij->i", white, white) / self.df)
-        return points, radial - np.log(slope).sum(axis=1), z
+        return points, np.log(slope).sum(axis=1)
 
     def fitted(self, points: Floats, z: Floats, weights: Floats) -> Self:
         """The proposal that matches weighted draws of this one."""

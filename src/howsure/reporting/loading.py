@@ -15,7 +15,7 @@ import xarray as xr
 
 from howsure.core.errors import InputError
 from howsure.results.result import Result
-from howsure.results.saving import FORMAT_VERSION
+from howsure.results.saving import FORMAT_VERSION, REMADE
 
 # Compressed arrays can be far larger in memory than on disk.
 MOST_BYTES = 16 * 2**30
@@ -70,7 +70,8 @@ def load(path: str | os.PathLike[str]) -> Result:
     }
     if groups.keys() - {"posterior", "observed_data"}:
         # What `check()` or `log_likelihood()` added cannot always be made again.
-        vars(result)["idata"] = xr.DataTree.from_dict(groups)
+        remade = {n: part.to_dataset() for n, part in result.idata.children.items() if n in REMADE}
+        vars(result)["idata"] = xr.DataTree.from_dict(groups | remade)
     return result
 
 

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 type Statistics = Callable[[Floats], float] | Sequence[Any] | Mapping[str, Any] | None
 
 # Fewer data sets are simulated where they would hold more numbers than this.
-MOST_SIMULATED = 20_000_000
+MOST_SIMULATED = 64_000_000
 MOST_CHECKED = 1_000_000
 MOST_LOG_LIKELIHOODS = 500_000_000
 
@@ -113,14 +113,12 @@ def run_check(result: "Result", statistics: Statistics, log_likelihood: bool) ->
             "sets. Check the model on a sample of the rows."
         )
     symptoms = fit.symptoms(result, rng)
-    count = int(np.clip(MOST_SIMULATED // size, 200, REPLICATES))
+    count = int(np.clip(MOST_SIMULATED // size, 200, min(fit.most_simulated, chains * draws)))
     kept = np.unique(np.linspace(0, draws - 1, -(-count // chains)).astype(int))
     rows = (np.arange(chains)[:, None] * draws + kept).ravel()
     replicated = fit.simulate(result, rows, rng)
     _add_group(result, "posterior_predictive", replicated, chains, kept)
-    _add_group(
-        result, "prior_predictive", fit.simulate_prior(len(rows), rng), 1, np.arange(len(rows))
-    )
+    _add_prior(result, min(len(rows), REPLICATES))
     if log_likelihood:
         add_log_likelihood(result)
 
@@ -146,6 +144,26 @@ def add_log_likelihood(result: "Result") -> None:
     _add_group(
         result, "log_likelihood", result.fit.log_likelihood(result), chains, np.arange(draws)
     )
+    if log_priors := result.fit.log_priors(result):
+        import xarray as xr
+
+        shaped = {
+            name: (("chain", "draw"), v.reshape(chains, draws)) for name, v in log_priors.items()
+        }
+        coords = {"chain": np.arange(chains), "draw": np.arange(draws)}
+        result.idata["log_prior"] = xr.DataTree(xr.Dataset(shaped, coords))
+
+
+def _add_prior(result: "Result", count: int) -> None:
+    import xarray as xr
+
+    from howsure.results.idata import dataset_of
+
+    simulated = result.fit.simulate_prior(count, result.generator())
+    _add_group(result, "prior_predictive", simulated, 1, np.arange(count))
+    if draws := result.fit.prior_quantities(count, result.generator()):
+        main = {name: v for name, v in draws.items() if result.quantity(name).group == "posterior"}
+        result.idata["prior"] = xr.DataTree(dataset_of(result, main, 1))
 
 
 def _add_group(

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from howsure.core.groups import label_text
-from howsure.core.interval import Interval
+from howsure.core.interval import SIMULTANEOUS, Interval
 from howsure.core.types import Label
 from howsure.results.digits import Digits, chance, level_text, p_value_text, rank_text
 from howsure.results.document import Block, Table
-from howsure.results.quantity import SIMULTANEOUS, Quantity
+from howsure.results.quantity import Quantity
 
 if TYPE_CHECKING:
     from howsure.results.result import Result
@@ -32,8 +32,10 @@ _SURNAMES = (
     "bonett-price",
     "clopper-pearson",
     "jeffreys",
+    "laplace",
     "nadeau-bengio",
     "newcombe",
+    "satterthwaite",
     "wald",
     "wilson",
 )
@@ -97,16 +99,19 @@ def label_table(
 
     The estimate is the plain sample value where there is one, and else the posterior median.
     """
-    digits, level = digits_for(result, quantity), level_text(result.level)
+    level, shown = level_text(result.level), range(min(len(quantity), MOST_ROWS))
+    digits = [digits_for(result, quantity, i) for i in shown]
     hpd, eti = quantity.credible(result.level, "hpd"), quantity.credible(result.level, "eti")
     method, confidence = quantity.recommended_method, quantity.recommended
     columns = {
-        quantity.name: [digits((c or h).estimate) for c, h in zip(confidence, hpd, strict=True)],
-        f"{level} credible\nHPD": [digits.span(interval) for interval in hpd],
-        f"{level} credible\nequal-tailed": [digits.span(interval) for interval in eti],
+        quantity.name: [digits[i]((confidence[i] or hpd[i]).estimate) for i in shown],
+        f"{level} credible\nHPD": [digits[i].span(hpd[i]) for i in shown],
+        f"{level} credible\nequal-tailed": [digits[i].span(eti[i]) for i in shown],
     }
     if method:
-        columns[f"{level} confidence\n{method_name(method)}"] = list(map(digits.span, confidence))
+        columns[f"{level} confidence\n{method_name(method)}"] = [
+            digits[i].span(confidence[i]) for i in shown
+        ]
     return column_table(heading, quantity.labels, {**columns, **(extra or {})}, bold)
 
 
@@ -117,9 +122,12 @@ def column_table(
     bold: Sequence[int] = (),
 ) -> list[Block]:
     """A table with a row for each label, cut to `MOST_ROWS`."""
-    rows = list(zip(map(label_text, labels), *columns.values(), strict=True))
-    table = Table([heading, *columns], rows[:MOST_ROWS], "<" + ">" * len(columns), frozenset(bold))
-    hidden = len(rows) - MOST_ROWS
+    rows = [
+        [label_text(label), *(cells[i] for cells in columns.values())]
+        for i, label in enumerate(labels[:MOST_ROWS])
+    ]
+    table = Table([heading, *columns], rows, "<" + ">" * len(columns), frozenset(bold))
+    hidden = len(labels) - MOST_ROWS
     return (
         [table, f"... and {hidden:,} more; table() or --json has all."] if hidden > 0 else [table]
     )

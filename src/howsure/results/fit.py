@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -15,7 +15,7 @@ from howsure.inference.diagnostics import EXACT, Diagnostics
 from howsure.inference.recipe import Recipe
 from howsure.results.document import Block
 from howsure.results.quantity import Quantity
-from howsure.results.symptoms import Symptom
+from howsure.results.symptoms import REPLICATES, Symptom
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -60,6 +60,8 @@ class Fit(ABC):
     outcome: ClassVar[str] = ""
     # Whether neither direction of its main quantity can be assumed to be the better.
     undirected: ClassVar[bool] = False
+    # The most data sets that `check` adds to `idata`. ArviZ's LOO plots need one for each draw.
+    most_simulated: ClassVar[float] = REPLICATES
 
     @abstractmethod
     def solve(self, level: float, engine: str, rng: np.random.Generator) -> Solution:
@@ -75,6 +77,10 @@ class Fit(ABC):
 
     def observed(self) -> Mapping[str, Any]:
         """The variables of `idata.observed_data`, in any form that `xarray.Dataset` takes."""
+        return {}
+
+    def constants(self) -> Mapping[str, Any]:
+        """Likewise those of `idata.constant_data`."""
         return {}
 
     def estimate(self) -> Estimate | None:
@@ -101,7 +107,17 @@ class Fit(ABC):
 
     def predict(self, result: "Result", new: Any) -> Any:
         """`Result.predict`."""
-        raise InputError(f"Only a regression predicts; this is a result of {self.analysis}.")
+        raise InputError(
+            f"Only a regression or a model predicts; this is a result of {self.analysis}."
+        )
+
+    def marginal_means(self, result: "Result", by: Any, fixed: Any) -> "Result":
+        """`Result.means`."""
+        raise InputError(f"Only a model has means(); this is a result of {self.analysis}.")
+
+    def factor_effects(self, result: "Result") -> "Result":
+        """`Result.effects`."""
+        raise InputError(f"Only a model has effects(); this is a result of {self.analysis}.")
 
     # What `Result.check` needs, from a Fit that has an `outcome`.
 
@@ -116,6 +132,14 @@ class Fit(ABC):
     def log_likelihood(self, result: "Result") -> Floats:
         """Of each outcome under each flat posterior draw, as (draw, ...)."""
         raise self._no_likelihood()
+
+    def prior_quantities(self, count: int, rng: np.random.Generator) -> Mapping[str, Floats]:
+        """The draws behind `simulate_prior` with a like generator, as (count, label), if known."""
+        return {}
+
+    def log_priors(self, result: "Result") -> Mapping[str, Floats]:
+        """The log prior of each kind of parameter under each flat posterior draw, if known."""
+        return {}
 
     def symptoms(self, result: "Result", rng: np.random.Generator) -> list[Symptom]:
         """The statistics that can expose this model's failure."""
@@ -137,6 +161,20 @@ class Fit(ABC):
 
     def _no_likelihood(self) -> InputError:
         return InputError(f"This result of {self.analysis} has no likelihood to check.")
+
+
+@dataclass(frozen=True, eq=False)
+class DerivedFit(Fit):
+    """A function of the draws of another Result, whose model and checks it shares."""
+
+    source: "Result"
+
+    def recipe(self) -> Recipe | None:
+        return self.source.fit.recipe()
+
+    def other_priors(self) -> Mapping[str, Fit]:
+        others = self.source.fit.other_priors().items()
+        return {name: replace(self, source=self.source.refitted(fit)) for name, fit in others}
 
 
 def still_held[T](value: T | None, purpose: str) -> T:

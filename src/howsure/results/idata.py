@@ -1,14 +1,14 @@
 """A Result as the DataTree that ArviZ works on."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import xarray as xr
 
-from howsure.core.groups import label_text
-from howsure.core.types import Label
+from howsure.core.groups import coordinate
+from howsure.core.types import Floats
 from howsure.results.fit import Fit
 
 if TYPE_CHECKING:
@@ -17,23 +17,39 @@ if TYPE_CHECKING:
 
 def build_idata(result: "Result", reduced: bool = False) -> xr.DataTree:
     """The posterior of every quantity, and the observed data; if `reduced`, what a file holds."""
-    variables: dict[str, Any] = {}
-    coords = {}
-    for quantity in result.quantities:
-        values = quantity.posterior.values
-        if quantity.labels:
-            variables[quantity.name] = (("chain", "draw", quantity.dim), values)
-            coords[quantity.dim] = coordinate(quantity.labels)
-        else:
-            variables[quantity.name] = (("chain", "draw"), values[..., 0])
-    coords |= {"chain": np.arange(values.shape[0]), "draw": np.arange(values.shape[1])}
-    attrs = {"analysis": result.fit.analysis, "engine": result.diagnostics.engine}
-    groups = {"posterior": xr.Dataset(variables, coords, attrs)}
+    chains, attrs = (
+        len(result.quantity().posterior.values),
+        {"analysis": result.fit.analysis, "engine": result.diagnostics.engine},
+    )
+    groups = {}
+    for group in dict.fromkeys(
+        q.group for q in result.quantities if not reduced or q.group == "posterior"
+    ):
+        draws = {q.name: q.draws for q in result.quantities if q.group == group}
+        groups[group] = dataset_of(result, draws, chains).assign_attrs(attrs)
     fit = result.parent.fit if result.parent else result.fit
     fit = _reduced(fit) if reduced else fit
     if observed := fit.observed():
         groups["observed_data"] = xr.Dataset(observed)
+    if not reduced and (constants := fit.constants()):
+        groups["constant_data"] = xr.Dataset(constants)
     return xr.DataTree.from_dict(groups)
+
+
+def dataset_of(result: "Result", draws: Mapping[str, Floats], chains: int) -> xr.Dataset:
+    """Flat draws of some of a Result's quantities, with their dimensions and labels."""
+    variables: dict[str, Any] = {}
+    coords = {}
+    for name, flat in draws.items():
+        quantity, values = result.quantity(name), flat.reshape(chains, -1, flat.shape[1])
+        if quantity.labels:
+            variables[name] = (("chain", "draw", quantity.dim), values)
+            coords[quantity.dim] = coordinate(quantity.labels)
+        else:
+            variables[name] = (("chain", "draw"), values[..., 0])
+    return xr.Dataset(
+        variables, coords | {"chain": np.arange(chains), "draw": np.arange(values.shape[1])}
+    )
 
 
 def _reduced(value: Any) -> Any:
@@ -47,11 +63,3 @@ def _reduced(value: Any) -> Any:
         for f in fields(value)
     }
     return type(value)(**kept)
-
-
-def coordinate(labels: Sequence[Label]) -> np.ndarray:
-    """Labels as coordinate values: as they are where all are text or all numbers, else as text."""
-    for kinds in (str, int | float):
-        if all(isinstance(label, kinds) for label in labels):
-            return np.array(labels)
-    return np.array([label_text(label) for label in labels])

@@ -1,31 +1,28 @@
 """The difference between two labels of a Result, from their joint posterior."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from howsure.core.interval import Interval
+from howsure.core.interval import SIMULTANEOUS, Interval
 from howsure.inference.posterior import Draws
-from howsure.inference.recipe import Recipe
 from howsure.results.difference import describe_difference
 from howsure.results.document import Block
-from howsure.results.fit import Counterpart, Fit, Solution
-from howsure.results.quantity import SIMULTANEOUS, Quantity
+from howsure.results.fit import Counterpart, DerivedFit, Solution
+from howsure.results.quantity import Quantity
 
 if TYPE_CHECKING:
     from howsure.results.result import Result
 
 
 @dataclass(frozen=True)
-class LabelDifference(Fit):
+class LabelDifference(DerivedFit):
     """The labels at positions a and b of one quantity of `source`."""
 
     analysis: ClassVar[str] = "difference"
 
-    source: "Result"
     quantity: str
     a: int
     b: int
@@ -52,13 +49,6 @@ class LabelDifference(Fit):
 
     def describe(self, result: "Result") -> list[Block]:
         return [*describe_difference(result, self._counterpart.basis), *self._counterpart.remarks]
-
-    def recipe(self) -> Recipe | None:
-        return self.source.fit.recipe()
-
-    def other_priors(self) -> Mapping[str, Fit]:
-        others = self.source.fit.other_priors().items()
-        return {name: replace(self, source=self.source.refitted(fit)) for name, fit in others}
 
     @cached_property
     def _counterpart(self) -> Counterpart:

@@ -10,12 +10,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from howsure.core.groups import label_text
-from howsure.core.interval import Interval
+from howsure.core.interval import SIMULTANEOUS, Interval
 from howsure.core.types import Floats, Label
 from howsure.inference.posterior import Draws
 from howsure.results.digits import level_text
 from howsure.results.display import interval_name, method_name
-from howsure.results.quantity import SIMULTANEOUS, Quantity
+from howsure.results.quantity import Quantity
 
 if TYPE_CHECKING:
     from howsure.results.result import Result

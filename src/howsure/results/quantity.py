@@ -10,12 +10,10 @@ import numpy as np
 
 from howsure.core.errors import InputError, listing, plain
 from howsure.core.groups import label_text
-from howsure.core.interval import Interval
+from howsure.core.interval import SIMULTANEOUS, Interval
 from howsure.core.types import UNBOUNDED, Better, Bounds, Floats, Label
 from howsure.inference.posterior import Draws, Posterior, equal_tails
 from howsure.inference.ranking import Band
-
-SIMULTANEOUS = "simultaneous"
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +44,8 @@ class Quantity:
         The fewest posterior sds that a simultaneous interval among over two labels spans each way.
     own_units : bool
         Whether each label has its own unit, as coefficients do, and so its own rounding.
+    group : str
+        Its group in `idata`. Very many labels go apart, as ArviZ plots all of "posterior".
     """
 
     # Goes before the name of each credible interval, in a subclass that alters them.
@@ -63,6 +63,7 @@ class Quantity:
     better: Better | None = None
     least_critical: float = 0.0
     own_units: bool = False
+    group: str = "posterior"
 
     def __len__(self) -> int:
         return len(self.labels) or 1

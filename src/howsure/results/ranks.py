@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from howsure.core.interval import Interval
+from howsure.core.interval import SIMULTANEOUS, Interval
 from howsure.core.types import Floats
 from howsure.inference.posterior import Draws
 from howsure.inference.ranking import rank_limits, ranks
-from howsure.results.quantity import SIMULTANEOUS, Quantity
+from howsure.results.quantity import Quantity
 
 
 def rank_quantity(

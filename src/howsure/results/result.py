@@ -11,7 +11,7 @@ import numpy as np
 from howsure.core.checks import check_choice, check_number
 from howsure.core.errors import InputError, listing
 from howsure.core.groups import label_text
-from howsure.core.interval import Interval
+from howsure.core.interval import SIMULTANEOUS, Interval
 from howsure.core.notes import Dropped, caveat
 from howsure.core.refusals import end_of_input
 from howsure.core.scale import Scale
@@ -23,9 +23,9 @@ from howsure.results import exports
 from howsure.results.check import Check, Statistics, add_log_likelihood, run_check
 from howsure.results.difference import Contrast, Verdict, check_rope
 from howsure.results.document import Block, Printable
-from howsure.results.fit import Fit
+from howsure.results.fit import DerivedFit, Fit
 from howsure.results.label_difference import LabelDifference
-from howsure.results.quantity import SIMULTANEOUS, Quantity, method_key
+from howsure.results.quantity import Quantity, method_key
 from howsure.results.sensitivity import Sensitivity, run_sensitivity
 from howsure.results.symptoms import alarms
 
@@ -266,9 +266,46 @@ class Result(Printable):
             return replace(other, scale=self.scale, dropped=self.dropped)
         names = label_text(found.labels[i]), label_text(found.labels[j])
         contrast = Contrast(*names, check_rope(rope, found.bounds), len(found))
-        fit, better = LabelDifference(self, found.name, i, j), self.direction(found)
-        gap = Result.of(fit, self.level, "auto", self.generator(), self.notes, better, contrast)
-        return replace(gap, scale=self.scale, dropped=self.dropped)
+        return self.derived(
+            LabelDifference(self, found.name, i, j), self.direction(found), contrast
+        )
+
+    def means(self, by: Any = None, fixed: Any = ()) -> "Result":
+        """A `model`'s expected scores on the score's own scale, with their ranks.
+
+        Each is averaged over the fitted rows' other inputs, and over new levels of the grouping
+        factors.
+
+        Parameters
+        ----------
+        by : column or list of columns, optional
+            By default there is one mean for all rows.
+        fixed : column or list of columns, optional
+            Grouping factors that keep the levels that were seen.
+
+        Examples
+        --------
+        >>> from importlib.resources import files
+        >>> import howsure as hs
+        >>> runs = files("howsure") / "examples" / "digits.csv"
+        >>> fit = hs.model("accuracy ~ config + (1 | seed) + (1 | fold)", runs)
+        >>> new, these = fit.marginal_means("config"), fit.marginal_means("config", fixed="fold")
+        >>> these.credible(label="forest").width < new.credible(label="forest").width
+        True
+        """
+        return self.fit.marginal_means(self, by, fixed)
+
+    def effects(self) -> "Result":
+        """What each factor of a `model` does to the score, against its first level.
+
+        Examples
+        --------
+        >>> import howsure as hs
+        >>> runs = {"mixup": [0, 1] * 3, "acc": [0.81, 0.85, 0.80, 0.86, 0.82, 0.87]}
+        >>> round(hs.model("acc ~ mixup", runs).effects().confidence(label="mixup[1]").estimate, 3)
+        0.05
+        """
+        return self.fit.factor_effects(self)
 
     @property
     def verdict(self) -> Verdict:
@@ -354,7 +391,8 @@ class Result(Printable):
         True
         """
         check = run_check(self.parent or self, statistic, log_likelihood)
-        for group in set(check.idata.children) - set(self.idata.children):
+        # The prior's draws are of the fitted Result's quantities.
+        for group in set(check.idata.children) - {*self.idata.children, "prior", "deviations"}:
             self.idata[group] = check.idata[group].copy()
         return check
 
@@ -368,7 +406,8 @@ class Result(Printable):
         True
         """
         add_log_likelihood(source := self.parent or self)
-        self.idata["log_likelihood"] = source.idata["log_likelihood"].copy()
+        for group in {"log_likelihood", "log_prior"} & set(source.idata.children):
+            self.idata[group] = source.idata[group].copy()
         return self.idata
 
     def sensitivity(self) -> Sensitivity:
@@ -388,7 +427,7 @@ class Result(Printable):
         return run_sensitivity(self)
 
     def predict(self, new: Any) -> Any:
-        """A regression's predictions for new rows. `howsure.regression` has an example."""
+        """Predictions of a `regression` or a `model` for new rows. The former has an example."""
         return self.fit.predict(self, new)
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -416,8 +455,17 @@ class Result(Printable):
 
     @property
     def parent(self) -> "Result | None":
-        """The Result whose `compare` made this one."""
-        return self.fit.source if isinstance(self.fit, LabelDifference) else None
+        """The fitted Result that this one comes from, by `compare`, `means` or `effects`."""
+        if not isinstance(self.fit, DerivedFit):
+            return None
+        return self.fit.source.parent or self.fit.source
+
+    def derived(
+        self, fit: DerivedFit, better: Better | None, contrast: Contrast | None = None
+    ) -> "Result":
+        """The Result of a function of this one's draws."""
+        result = Result.of(fit, self.level, "auto", self.generator(), self.notes, better, contrast)
+        return replace(result, scale=self.scale, dropped=self.dropped)
 
     def generator(self) -> np.random.Generator:
         """A new generator for work done after the fit, so that repeating it changes nothing."""

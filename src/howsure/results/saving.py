@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from howsure.results.result import Result
 
 FORMAT_VERSION = 1
+# The groups of `idata` that a loaded Result makes again from its own arrays.
+REMADE = ("deviations", "constant_data")
 
 
 def save_result(result: "Result", path: str | os.PathLike[str]) -> None:
@@ -27,14 +29,14 @@ def save_result(result: "Result", path: str | os.PathLike[str]) -> None:
     tree = build_idata(result, reduced=True)
     if "idata" in vars(result):
         # Keep what check() added, with the observations that it refers to.
-        added = set(result.idata.children) - set(tree.children)
+        added = set(result.idata.children) - set(tree.children) - set(REMADE)
         for group in added | ({"observed_data"} & set(result.idata.children) if added else set()):
             tree[group] = result.idata[group].copy()
 
     places = {
         id(q.posterior.values): {"draws": q.name}
         for q in result.quantities
-        if isinstance(q.posterior, Draws)
+        if isinstance(q.posterior, Draws) and q.group == "posterior"
     }
     arrays: dict[str, Any] = {}
     structure = json.dumps(_encode(result, places, arrays)).encode()

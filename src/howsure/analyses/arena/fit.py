@@ -11,7 +11,6 @@ from scipy import special
 from howsure.analyses.arena.davidson import Davidson, outcome_chances
 from howsure.analyses.arena.matches import AVERAGE_RATING, ELO, SCORES, Matches
 from howsure.analyses.arena.sandwich import Sandwich
-from howsure.analyses.pairwise import JointEstimates, affordable_draws
 from howsure.core.checks import check_choice
 from howsure.core.errors import counted
 from howsure.core.groups import label_text
@@ -19,7 +18,8 @@ from howsure.core.interval import Interval
 from howsure.core.progress import progress_bar
 from howsure.core.types import TIE, UNIT, Floats, Integers, Label
 from howsure.frequentist.estimate import Estimate
-from howsure.inference.diagnostics import CHAINS, Diagnostics
+from howsure.frequentist.pairs import JointEstimates
+from howsure.inference.diagnostics import CHAINS, Diagnostics, affordable_draws
 from howsure.inference.engines import ENGINES, sample
 from howsure.inference.posterior import Draws
 from howsure.inference.recipe import Recipe
@@ -112,7 +112,7 @@ class ArenaRatings(Fit):
         return [*blocks, "Votes are treated as independent. If some share a prompt, use cluster=."]
 
     def observed(self) -> Mapping[str, Any]:
-        from howsure.results.idata import coordinate
+        from howsure.core.groups import coordinate
 
         matches, names = self.matches, coordinate(self.models)
         columns = {

@@ -110,7 +110,7 @@ class BinnedCalibration(PooledFit):
         return Recipe("calibration.pooled_shares", self.shares.arrays(), {"most": MOST_TRUST})
 
     def observed(self) -> Mapping[str, Any]:
-        from howsure.results.idata import coordinate
+        from howsure.core.groups import coordinate
 
         columns = {
             "hits": self.shares.hits,

@@ -14,11 +14,10 @@ from howsure.analyses.compare.fits import PairedOutcomes
 from howsure.analyses.leaderboard.designs import Board, Breakdown
 from howsure.analyses.leaderboard.pairs import ModelPairs
 from howsure.analyses.leaderboard.text import adjustment_remarks, describe_board
-from howsure.analyses.pairwise import affordable_draws
 from howsure.analyses.shrinkage import shrink
 from howsure.core.types import UNIT, Better, Bounds, Floats, Integers
 from howsure.frequentist.estimate import Estimate
-from howsure.inference.diagnostics import CHAINS, Diagnostics
+from howsure.inference.diagnostics import CHAINS, Diagnostics, affordable_draws
 from howsure.inference.engines import sample, wants_exact
 from howsure.inference.posterior import Draws, Exact, reflected
 from howsure.inference.recipe import Recipe
@@ -123,7 +122,7 @@ class Leaderboard(Fit):
         return super().plot(result, kind, **options)
 
     def observed(self) -> Mapping[str, Any]:
-        from howsure.results.idata import coordinate
+        from howsure.core.groups import coordinate
 
         overall = self.board.overall
         data = {"score": ("model", overall.estimate), "se": ("model", overall.se)}

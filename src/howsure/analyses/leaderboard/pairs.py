@@ -6,10 +6,10 @@ import numpy as np
 from scipy import special
 
 from howsure.analyses.leaderboard.standings import Standings
-from howsure.analyses.pairwise import AdjustedPairs
 from howsure.core.interval import Interval
 from howsure.core.types import Floats, Integers
 from howsure.frequentist.estimate import two_sided_p
+from howsure.frequentist.pairs import AdjustedPairs
 from howsure.frequentist.proportions import (
     bonett_price,
     difference_of_intervals,

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import special
 
 from howsure.analyses.metric.job import Job
-from howsure.core.interval import Interval
+from howsure.core.interval import SIMULTANEOUS, Interval
 from howsure.core.types import Better, Bounds, Floats, Label
 from howsure.frequentist.estimate import Estimate
 from howsure.frequentist.multiplicity import adjust_p_values
@@ -27,7 +27,7 @@ from howsure.results.display import (
 )
 from howsure.results.document import Block
 from howsure.results.fit import UNSAVED, Counterpart, Fit, Solution, still_held
-from howsure.results.quantity import SIMULTANEOUS, Quantity
+from howsure.results.quantity import Quantity
 from howsure.results.ranks import rank_quantity
 from howsure.results.result import Result
 

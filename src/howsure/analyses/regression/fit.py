@@ -16,13 +16,14 @@ from howsure.analyses.regression.prediction import predictions
 from howsure.analyses.regression.prior import BasisPrior, RegressionPrior
 from howsure.analyses.regression.symptoms import residual_symptoms
 from howsure.analyses.regression.variables import read_new
+from howsure.core.interval import SIMULTANEOUS
 from howsure.core.scale import Scale, resolve_better
 from howsure.core.types import POSITIVE, UNIT, Floats, Integers, Label
 from howsure.frequentist.estimate import Estimate
 from howsure.inference.posterior import Posterior
 from howsure.results.document import Block
 from howsure.results.fit import UNSAVED, Counterpart, Fit, still_held
-from howsure.results.quantity import SIMULTANEOUS, Quantity, by_method
+from howsure.results.quantity import Quantity, by_method
 from howsure.results.result import Result
 from howsure.results.symptoms import REPLICATES, Symptom, prior_conflict
 

@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from howsure.analyses.pairwise import Pairs
 from howsure.analyses.seeds.study import Study
 from howsure.core.interval import Interval
 from howsure.core.types import Bounds, Floats
 from howsure.frequentist.estimate import Estimate, mean_variance, satterthwaite
+from howsure.frequentist.pairs import Pairs
 
 type Part = tuple[Floats, Floats]  # A variance and its degrees of freedom
 

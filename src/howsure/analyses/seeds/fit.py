@@ -17,7 +17,7 @@ from howsure.analyses.seeds.description import describe_study
 from howsure.analyses.seeds.study import POOLING, STUDENT_DF, SeedPrior, Study
 from howsure.analyses.shrinkage import shrink
 from howsure.analyses.tails import widened, with_tails
-from howsure.core.groups import label_text
+from howsure.core.groups import coordinate, label_text
 from howsure.core.types import POSITIVE, UNBOUNDED, UNIT, Better, Bounds, Floats, Integers
 from howsure.frequentist.estimate import Estimate
 from howsure.inference.diagnostics import Diagnostics
@@ -27,7 +27,6 @@ from howsure.inference.recipe import Recipe
 from howsure.results.digits import chance
 from howsure.results.document import Block
 from howsure.results.fit import Counterpart, Fit, Solution
-from howsure.results.idata import coordinate
 from howsure.results.quantity import Quantity, by_methods
 from howsure.results.ranks import rank_quantity
 from howsure.results.result import Result

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from howsure.analyses.pairwise import JointEstimates
 from howsure.analyses.suite import statistics
 from howsure.analyses.suite.arrangement import SuiteRuns
 from howsure.analyses.suite.bootstrap import Resampled
@@ -17,6 +16,7 @@ from howsure.core.checks import check_choice
 from howsure.core.errors import counted
 from howsure.core.groups import label_text
 from howsure.core.types import UNIT, Better, Bounds, Floats, Label
+from howsure.frequentist.pairs import JointEstimates
 from howsure.inference.diagnostics import DRAWS, INDEPENDENT_DRAWS
 from howsure.results.difference import Contrast
 from howsure.results.digits import level_text
@@ -130,7 +130,7 @@ class SuiteAggregates(Fit):
         )
 
     def observed(self) -> Mapping[str, Any]:
-        from howsure.results.idata import coordinate
+        from howsure.core.groups import coordinate
 
         runs = self.data.runs
         columns = {

@@ -102,7 +102,7 @@ class NewTask(Fit):
         return Recipe("task_differences.task_differences", data)
 
     def observed(self) -> Mapping[str, Any]:
-        from howsure.results.idata import coordinate
+        from howsure.core.groups import coordinate
 
         return {
             self.outcome: ("task", self.differences),

@@ -7,17 +7,10 @@ from functools import cached_property
 
 import numpy as np
 
-from howsure.core.interval import Interval
+from howsure.core.interval import SIMULTANEOUS, Interval
 from howsure.core.types import UNBOUNDED, Bounds, Floats, Integers
 from howsure.frequentist.estimate import Estimate, satterthwaite, two_sided_p
 from howsure.frequentist.multiplicity import adjust_p_values, level_of_each
-from howsure.inference.diagnostics import CHAINS, DRAWS, FEWEST_EFFECTIVE
-from howsure.results.quantity import SIMULTANEOUS
-
-
-def affordable_draws(most: int) -> int:
-    """How many draws to make of very many labels, given the most that time or memory suggests."""
-    return int(np.clip(most, 2 * FEWEST_EFFECTIVE, DRAWS)) // CHAINS * CHAINS
 
 
 class AdjustedPairs(ABC):

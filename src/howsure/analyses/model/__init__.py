@@ -1,0 +1,1 @@
+"""`model`: a hierarchical model from a formula."""

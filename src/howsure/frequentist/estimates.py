@@ -1,0 +1,91 @@
+"""Estimates with their covariance, and Satterthwaite's degrees of freedom for any contrast."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from howsure.core.interval import Interval
+from howsure.core.types import Floats
+from howsure.frequentist.estimate import Estimate
+
+# Derivatives are taken over this share of a standard error.
+_STEP = 1e-3
+
+
+@dataclass(frozen=True, eq=False)
+class Estimates:
+    """Values that are NaN where they cannot be estimated, and their covariance.
+
+    Attributes
+    ----------
+    wobbles : array
+        As (direction, value, value): how the covariance changes when the variance parameters move
+        by one standard error along each of their independent directions.
+    """
+
+    values: Floats
+    covariance: Floats
+    wobbles: Floats
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def se(self) -> Floats:
+        """The standard errors."""
+        return np.sqrt(np.maximum(self.covariance.diagonal(), 0))
+
+    @property
+    def df(self) -> Floats:
+        """Satterthwaite's degrees of freedom, as in lmerTest (Kuznetsova et al. 2017)."""
+        return _satterthwaite(self.covariance.diagonal(), self.wobbles.diagonal(0, 1, 2))
+
+    def linear(self, weights: Floats) -> Self:
+        """The combinations of the values that the rows of `weights` give."""
+        unknown = (weights != 0) @ np.isnan(self.values)
+        values = np.where(unknown, np.nan, weights @ np.nan_to_num(self.values))
+        return replace(
+            self,
+            values=values,
+            covariance=weights @ self.covariance @ weights.T,
+            wobbles=weights @ self.wobbles @ weights.T,
+        )
+
+    def through(self, function: Callable[[Floats], Floats]) -> Self:
+        """A smooth function's values, by the delta method. It maps rows of values to rows."""
+        steps = np.diag(_STEP * np.where(self.se > 0, self.se, 1))
+        values = function(self.values + np.vstack([np.zeros(len(self)), steps, -steps]))
+        up, down = np.split(values[1:], 2)
+        return replace(self.linear((up - down).T / (2 * steps.diagonal())), values=values[0])
+
+    def without(self, unknown: np.ndarray) -> Self:
+        """The same, with no value where this mask holds."""
+        return replace(self, values=np.where(unknown, np.nan, self.values))
+
+    def intervals(self, level: float, method: str, *, test: bool = False) -> list[Interval | None]:
+        """Each value's t interval."""
+        rows = zip(self.values.tolist(), self.se.tolist(), self.df.tolist(), strict=True)
+        return [
+            Estimate(value, se, df).interval(level, method, test=test)
+            if se > 0 and not np.isnan(value)
+            else None
+            for value, se, df in rows
+        ]
+
+    def differences(self) -> tuple[Floats, Floats]:
+        """The variance of each difference, or NaN, and its degrees of freedom."""
+
+        def of_pairs(matrix: Floats) -> Floats:
+            own = matrix.diagonal(0, -2, -1)
+            return own[..., None] + own[..., None, :] - 2 * matrix
+
+        variance = np.maximum(of_pairs(self.covariance), 1e-300)
+        df = _satterthwaite(variance, of_pairs(self.wobbles))
+        return np.where(np.isnan(self.values[:, None] + self.values), np.nan, variance), df
+
+
+def _satterthwaite(variance: Floats, wobbles: Floats) -> Floats:
+    relative = ((wobbles / np.maximum(variance, 1e-300)) ** 2).sum(axis=0)
+    return np.maximum(2 / np.maximum(relative, 1e-12), 1)

@@ -1,0 +1,1 @@
+"""Fitting a formula model from its terms, with nothing to compile."""

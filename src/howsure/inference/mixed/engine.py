@@ -1,0 +1,116 @@
+"""Choosing a formula model's engine, and moving to NUTS where its draws fail their checks."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+
+from howsure.core.errors import InferenceError
+from howsure.core.interrupts import holding_ctrl_c
+from howsure.core.progress import Progress, progress_bar
+from howsure.core.types import Floats
+from howsure.inference.diagnostics import CHAINS, DRAWS, FEWEST_EFFECTIVE, Diagnostics
+from howsure.inference.mixed.collapsed import sample_collapsed
+from howsure.inference.mixed.conditional import Expansion
+from howsure.inference.mixed.hamiltonian import sample_hamiltonian
+from howsure.inference.mixed.newton import Quadratic
+from howsure.inference.recipe import Recipe, Sample
+from howsure.models.mixed import Model
+from howsure.models.quantities import named
+
+# Past this many multiplications for each factoring, about 0.3 ms, the density is interpolated.
+MOST_EXACT_OPERATIONS = 4e6
+# Importance sampling and interpolation serve up to these numbers of hyperparameters.
+_MOST_COLLAPSED, _MOST_INTERPOLATED = 30, 8
+# Fewer draws are kept where they would hold more numbers than this.
+_MOST_KEPT = 12_000_000
+
+
+@dataclass(frozen=True)
+class _Effort:
+    tune: int
+    draws: int
+    target_accept: float
+
+
+_EFFORTS = (_Effort(1000, 1500, 0.9), _Effort(2000, 5000, 0.99))
+
+
+def recipe_of(model: Model) -> Recipe:
+    """The model in PyMC."""
+    return Recipe("mixed_graph.build", {}, {"model": model})
+
+
+def sample_model(
+    model: Model, engine: str, start: tuple[Expansion, Quadratic] | None, rng: np.random.Generator
+) -> Sample:
+    """Draws of every quantity, or `InferenceError`. `start` is the posterior's mode, if found."""
+    with progress_bar("Fitting") as bar:
+        if engine == "auto" and start is not None:
+            try:
+                with np.errstate(all="ignore"), warnings.catch_warnings():
+                    warnings.filterwarnings("ignore", "One of the clusters is empty")
+                    found = _from_terms(model, *start, rng, bar)
+                if found.diagnostics.ok:
+                    return found
+            except (FloatingPointError, np.linalg.LinAlgError):
+                pass
+        for effort in _EFFORTS:
+            found = _by_nuts(model, effort, rng)
+            if found.diagnostics.ok and not found.diagnostics.divergences:
+                return found
+    if found.diagnostics.ok:
+        return found
+    raise InferenceError(
+        f"The fit did not converge: {'; '.join(found.diagnostics.problems)}. Simplify the formula, "
+        "or give a more informative prior=. The draws are in this error's `draws`.",
+        found.draws,
+        found.diagnostics,
+    )
+
+
+def _from_terms(
+    model: Model, expansion: Expansion, mode: Quadratic, rng: np.random.Generator, bar: Progress
+) -> Sample:
+    size = len(expansion.effects)
+    draws = int(np.clip(_MOST_KEPT // size, 3 * FEWEST_EFFECTIVE, DRAWS)) // 16 * 16
+    found, is_dear = None, expansion.equations.operations > MOST_EXACT_OPERATIONS
+    if model.is_gaussian and is_dear and 0 < model.space.size <= _MOST_INTERPOLATED:
+        from howsure.inference.mixed.interpolated import sample_interpolated
+
+        found = sample_interpolated(expansion, mode, draws, rng, bar)
+    elif model.is_gaussian and model.space.size <= _MOST_COLLAPSED:
+        found = sample_collapsed(expansion, mode, draws, rng, bar)
+    if found is not None and found[1].ok:
+        return _sample(named(model, found[0]), CHAINS, found[1])
+    draws = draws if len(expansion.eta) < 1000 else 3 * FEWEST_EFFECTIVE
+    parameters, chains, diagnostics = sample_hamiltonian(expansion, mode, draws, rng, bar)
+    return _sample(named(model, parameters), chains, diagnostics)
+
+
+def _sample(quantities: dict[str, Floats], chains: int, diagnostics: Diagnostics) -> Sample:
+    shaped = {name: v.reshape(chains, -1, v.shape[1]) for name, v in quantities.items()}
+    return Sample(shaped, diagnostics)
+
+
+def _by_nuts(model: Model, effort: _Effort, rng: np.random.Generator) -> Sample:
+    graph = recipe_of(model).build()
+    with holding_ctrl_c():
+        import nutpie
+
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Numba will use object mode")
+        compiled = nutpie.compile_pymc_model(graph)
+    seed = int(rng.integers(2**31))
+    options = {"chains": CHAINS, "seed": seed, "save_warmup": False, "progress_bar": False}
+    sampler = nutpie.sample(compiled, **vars(effort), **options, blocking=False)
+    # A blocking call would swallow Ctrl-C and return the unfinished chains.
+    try:
+        trace = sampler.wait()
+    except BaseException:
+        sampler.cancel()
+        raise
+    names = named(model, model.prior_draws(1, rng))
+    draws = {name: np.atleast_3d(trace["posterior"][name].to_numpy()) for name in names}
+    divergences = int(trace["sample_stats"]["diverging"].sum())
+    return Sample(draws, Diagnostics.of_chains("nuts", draws.values(), divergences))

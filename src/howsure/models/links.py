@@ -1,0 +1,41 @@
+"""The logistic function and its relatives, in forms that NumPy runs fast on large arrays."""
+
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from howsure.core.types import Floats
+
+# The logistic distribution as a mixture of eight normals: each one's weight and 1 / sd. The error
+# is under 1e-8 (Monahan and Stefanski 1992).
+_NORMAL_MIXTURE = (
+    (0.003246343272134, 1.365340806296348),
+    (0.051517477033972, 1.059523971016916),
+    (0.195077912673858, 0.830791313765644),
+    (0.315569823632818, 0.650732166639391),
+    (0.274149576158423, 0.508135425366489),
+    (0.131076880695470, 0.396313345166341),
+    (0.027912418727972, 0.308904252267995),
+    (0.001449567805354, 0.238212616409306),
+)
+
+
+def expit(x: Floats) -> Floats:
+    """1 / (1 + exp(-x))."""
+    return 1 / (1 + np.exp(np.minimum(-x, 700)))
+
+
+def softplus(x: Floats) -> Floats:
+    """log(1 + exp(x))."""
+    return np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))
+
+
+def logistic_normal_mean(mean: Floats, variance: Any) -> Floats:
+    """The expectation of expit(x), for a normal x."""
+    if not np.any(variance):
+        return expit(mean)
+    total = np.zeros(np.broadcast(mean, variance).shape)
+    for weight, slope in _NORMAL_MIXTURE:
+        total += weight * special.ndtr(mean * (slope / np.sqrt(1 + variance * slope**2)))
+    return total.clip(max=1)
