@@ -6,6 +6,7 @@ from importlib import import_module
 AREAS = {
     "scores": "Scores, comparisons and plans",
     "models": "Seeds, variance and regression",
+    "formulas": "Models from a formula",
     "metrics": "Any metric",
     "rankings": "Rankings",
     "predictions": "Calibration and instances",

@@ -23,11 +23,14 @@ class Estimates:
     wobbles : array
         As (direction, value, value): how the covariance changes when the variance parameters move
         by one standard error along each of their independent directions.
+    is_restricted : bool
+        Whether the variances allow for the means having been estimated, as REML's do.
     """
 
     values: Floats
     covariance: Floats
     wobbles: Floats
+    is_restricted: bool = True
 
     def __len__(self) -> int:
         return len(self.values)
@@ -66,7 +69,8 @@ class Estimates:
 
     def intervals(self, level: float, method: str, *, test: bool = False) -> list[Interval | None]:
         """Each value's t interval."""
-        rows = zip(self.values.tolist(), self.se.tolist(), self.df.tolist(), strict=True)
+        variance, df = self._restricted(self.se**2, self.df)
+        rows = zip(self.values.tolist(), np.sqrt(variance).tolist(), df.tolist(), strict=True)
         return [
             Estimate(value, se, df).interval(level, method, test=test)
             if se > 0 and not np.isnan(value)
@@ -82,8 +86,15 @@ class Estimates:
             return own[..., None] + own[..., None, :] - 2 * matrix
 
         variance = np.maximum(of_pairs(self.covariance), 1e-300)
-        df = _satterthwaite(variance, of_pairs(self.wobbles))
+        variance, df = self._restricted(variance, _satterthwaite(variance, of_pairs(self.wobbles)))
         return np.where(np.isnan(self.values[:, None] + self.values), np.nan, variance), df
+
+    def _restricted(self, variance: Floats, df: Floats) -> tuple[Floats, Floats]:
+        """Bessel's correction, for a variance by maximum likelihood."""
+        if self.is_restricted:
+            return variance, df
+        left = np.maximum(df - 1, 1)
+        return variance * (left + 1) / left, left
 
 
 def _satterthwaite(variance: Floats, wobbles: Floats) -> Floats:

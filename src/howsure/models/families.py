@@ -309,7 +309,7 @@ class NegativeBinomial(Poisson):
         shape = _precision(given.noise)
         log_odds = eta - np.log(shape)
         ways = -special.betaln(shape, y + 1) - np.log(shape + y)
-        return ways + y * log_odds - (y + shape) * softplus(log_odds)
+        return ways + y * log_odds - (y + shape) * np.logaddexp(0, log_odds)
 
     def log_constant(self, y: Floats, trials: Any) -> Floats | float:
         return 0.0

@@ -23,12 +23,21 @@ _NORMAL_MIXTURE = (
 
 def expit(x: Floats) -> Floats:
     """1 / (1 + exp(-x))."""
-    return 1 / (1 + np.exp(np.minimum(-x, 700)))
+    values = np.maximum(x, -700)
+    np.exp(np.negative(values, out=values), out=values)
+    values += 1
+    return np.reciprocal(values, out=values)
 
 
 def softplus(x: Floats) -> Floats:
     """log(1 + exp(x))."""
-    return np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))
+    values = np.abs(x)
+    np.exp(np.negative(values, out=values), out=values)
+    # NumPy's log is several times as fast as its log1p, and its error here is 1e-16.
+    values += 1
+    np.log(values, out=values)
+    values += np.maximum(x, 0)
+    return values
 
 
 def logistic_normal_mean(mean: Floats, variance: Any) -> Floats:

@@ -6,6 +6,7 @@ block for the last, largest grouping is block-diagonal, and is eliminated first.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -19,8 +20,8 @@ type Shapes = list[tuple[int, int]]
 _SMALL = 4
 # Up to this size, inverting a triangular factor beats solving with it for each draw.
 _MOST_INVERTED = 400
-# Below this share of filled cells, sparse products beat dense ones.
-_SPARSE = 0.06
+# Sparse products beat dense ones where they need less than this share of the multiplications.
+_SPARSE = 0.004
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +59,8 @@ class Equations:
             blocks[:, i, j] = blocks[:, j, i] = matrix.diagonal(j - i)[split + i :: size]
         rest, cross = matrix[:split, :split], matrix[split:, :split]
         if sparse.issparse(matrix):
-            is_sparse = split > 100 and cross.nnz < _SPARSE * levels * size * split
+            products = size * (np.diff(cross.indptr).astype(float) ** 2).sum()
+            is_sparse = split > 100 and products < _SPARSE * levels * size * split**2
             rest, cross = rest.toarray(), cross if is_sparse else cross.toarray()
         return cls(
             shapes,
@@ -94,7 +96,7 @@ class Equations:
         first = _inverse_cholesky(inner + np.eye(size))
         gain = _product(first, (scale * last.mT)[:, None])
 
-        schur = scale * self.rest - self._eliminated(gain)
+        schur = self._schur(gain, scale)
         for side in (schur, schur.mT):
             _multiply(side, self.shapes[: len(self.shapes) - bool(self.shapes[1:])], roots)
         schur.reshape(count, -1)[:, :: len(self.rest) + 1] += 1
@@ -104,18 +106,33 @@ class Equations:
         half_log_det -= np.log(first.diagonal(0, 2, 3)).sum(axis=(1, 2))
         return Factored(self, roots, first, gain, second, half_log_det)
 
-    def _eliminated(self, gain: Floats) -> Floats:
-        """What the eliminated levels take from the rest's precision."""
+    def _schur(self, gain: Floats, scale: Floats) -> Floats:
+        """The rest's precision, less what the eliminated levels take from it."""
         count, levels, size = gain.shape[:3]
-        if sparse.issparse(self.cross):
-            places = np.arange(levels + 1)
-            halves = (
-                sparse.bsr_array((one, places[:-1], places)).tocsr() @ self.cross for one in gain
-            )
-            return np.array([(half.T @ half).toarray() for half in halves])
-        cross = self.cross.reshape(levels, size, len(self.rest))
-        half = _product(gain, cross).reshape(count, levels * size, len(self.rest))
-        return half.mT @ half
+        schur = scale * self.rest
+        if not sparse.issparse(self.cross):
+            cross = self.cross.reshape(levels, size, len(self.rest))
+            half = _product(gain, cross).reshape(count, levels * size, len(self.rest))
+            schur -= half.mT @ half
+            return schur
+        for one, weights in zip(schur, gain.mT @ gain, strict=True):
+            one -= (self._outer_products @ weights.ravel()).reshape(one.shape)
+        return schur
+
+    @cached_property
+    def _outer_products(self) -> sparse.csr_array:
+        """A column for each pair of a level's rows in `cross`, with their outer product."""
+        cross, (levels, size), width = self.cross, self.blocks.shape[:2], len(self.rest)
+        level, i, j = np.indices((levels, size, size)).reshape(3, -1)
+        left, right, lengths = level * size + i, level * size + j, np.diff(cross.indptr)
+        counts = lengths[left] * lengths[right]
+        starts = np.r_[0, np.cumsum(counts)]
+        column = np.repeat(np.arange(len(counts)), counts)
+        a, b = np.divmod(np.arange(starts[-1]) - starts[column], lengths[right][column])
+        a, b = a + cross.indptr[left][column], b + cross.indptr[right][column]
+        places = cross.indices[a] * np.int32(width) + cross.indices[b]
+        parts = cross.data[a] * cross.data[b], places, starts.astype(np.int32)
+        return sparse.csc_array(parts, shape=(width**2, len(counts))).tocsr()
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,6 +23,8 @@ _WARM_UP = (100, 200, 400, 600)
 _MOST_ROUNDS = 4
 # The numbers that the draws of all rounds may hold.
 _MOST_CELLS = 100_000_000
+# In shorter chains, R-hat passes its limit by chance.
+_SHORTEST_CHAIN = 400
 _MOST_STEPS, _MOST_JUMPS = 48, 6
 
 
@@ -130,7 +132,7 @@ def sample_hamiltonian(
         rng.standard_normal((count, size)),
     )
     chains = _Chains(proposal, variates, 0.7 * white, rng)
-    length = max(draws // count, 400)
+    length = max(draws // count, _SHORTEST_CHAIN)
     bar.total = bar.n + sum(max(n // count, 15) for n in _WARM_UP) * count + length * count
     for stage in _WARM_UP:
         expansion = _warm_up(chains, expansion, max(stage // count, 15), bar)
@@ -157,7 +159,7 @@ def sample_hamiltonian(
 def _chain_count(expansion: Expansion) -> int:
     """On few rows, more chains cost next to nothing, as the time goes into calling NumPy."""
     cells = len(expansion.eta) + expansion.equations.cells // 4
-    return 16 if cells < 1500 else 8 if cells < 5000 else 4
+    return 32 if cells < 300 else 16 if cells < 1500 else 8 if cells < 5000 else 4
 
 
 def _warm_up(chains: _Chains, expansion: Expansion, length: int, bar: Progress) -> Expansion:

@@ -27,7 +27,7 @@ _DEAR = 1e8
 # An sd that is this many standard errors above zero has a Wald interval on the log scale.
 _WALD_FROM = 8
 # Where the others' likelihood is evaluated, in standard errors from the estimate.
-_PROFILE = np.array([-3, -2, -1.2, 1.2, 2, 3, 5, 9, 20, 60])
+_PROFILE = np.array([-3, -2, -1.2, 0, 0.6, 1.2, 2, 3, 5, 9, 20, 60])
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,12 +49,13 @@ class LikelihoodFit:
     @classmethod
     def of_arrays(cls, arrays: Mapping[str, Floats]) -> Self:
         """The inverse of `arrays`."""
-        estimates = Estimates(arrays["values"], arrays["covariance"], arrays["wobbles"])
+        parts = arrays["values"], arrays["covariance"], arrays["wobbles"]
+        estimates = Estimates(*parts, is_restricted=bool(arrays["is_restricted"]))
         return cls(estimates, arrays["units"], [])
 
     def arrays(self) -> dict[str, Floats]:
         """All but the sds' intervals."""
-        return {**vars(self.estimates), "units": self.units}
+        return {k: np.asarray(v) for k, v in vars(self.estimates).items()} | {"units": self.units}
 
     def parameters(self, model: Model, values: Floats) -> Parameters:
         """Rows of values like those of `estimates`, as parameters."""
@@ -223,25 +224,33 @@ def _estimates(criterion: _Criterion, local: Quadratic) -> Estimates:
     covariance += together.T @ local.covariance @ together
     wobbles = np.zeros((count, *covariance.shape))
     wobbles[:, :size, :size] = np.tensordot(np.linalg.cholesky(local.covariance).T, widens, 1)
-    return Estimates(np.r_[coefficients, local.point + local.move], covariance, wobbles)
+    values = np.r_[coefficients, local.point + local.move]
+    return Estimates(values, covariance, wobbles, criterion.is_restricted)
 
 
 def _sd_intervals(criterion: _Criterion, local: Quadratic, level: float) -> list[Interval | None]:
-    """Likelihood-ratio intervals, with the deviance scaled for the other parameters' freedom."""
+    """Restricted likelihood-ratio intervals.
+
+    The other parameters stay at their estimates, and the deviance is scaled for their freedom.
+    """
     places, z = criterion.model.space.places, special.ndtri((1 + level) / 2)
     best, errors = local.point + local.move, np.sqrt(local.covariance.diagonal())
     freedom = local.covariance.diagonal() * np.linalg.inv(local.covariance).diagonal()
 
-    def ends(place: int, values: Floats, centre: float) -> Floats:
+    def ends(place: int, values: Floats) -> Floats:
         points = np.tile(best, (len(values), 1))
         points[:, place] = values * (np.sign(best[place]) if place < len(criterion.units) else 1)
-        drops = np.nan_to_num(local.value + local.decrement / 2 - criterion(points), nan=np.inf)
-        roots = np.sign(values - centre) * np.sqrt(2 * drops.clip(0, 1e6) / freedom[place])
-        order = np.argsort(values := np.r_[values, centre])
-        roots, first = np.unique(np.maximum.accumulate(np.r_[roots, 0][order]), return_index=True)
+        heights = criterion(points)
+        if not criterion.is_restricted:
+            heights += np.linalg.slogdet(criterion.covariances)[1] / 2
+        drops = np.nan_to_num(np.nanmax(heights) - heights, nan=np.inf)
+        roots = np.sign(values - values[drops.argmin()]) * np.sqrt(
+            2 * drops.clip(0, 1e6) / freedom[place]
+        )
+        roots, first = np.unique(np.maximum.accumulate(roots), return_index=True)
         if len(roots) < 2:
             return np.array([-np.inf, np.inf])
-        curve = PchipInterpolator(roots, np.arcsinh(values[order][first]), extrapolate=False)
+        curve = PchipInterpolator(roots, np.arcsinh(values[first]), extrapolate=False)
         found = np.sinh(curve([-z, z]))
         return np.where(np.isnan(found), [-np.inf, np.inf], found)
 
@@ -251,17 +260,17 @@ def _sd_intervals(criterion: _Criterion, local: Quadratic, level: float) -> list
         if sd > _WALD_FROM * se:
             limits = sd * np.exp(np.array([-z, z]) * se / sd)
         else:
-            limits = ends(place, np.unique((sd + se * _PROFILE).clip(0)), sd)
+            limits = ends(place, np.unique((sd + se * _PROFILE).clip(0)))
         intervals.append(_interval(np.r_[sd, limits.clip(0)] * criterion.units[place], level))
     for place in range(places["noise"].start, places["noise"].stop):
         log_sd, se = best[place], errors[place]
         limits = log_sd + np.array([-z, z]) * se
         if _WALD_FROM * se > 1:
-            limits = ends(place, log_sd + se * _PROFILE[:-2], log_sd)
+            limits = ends(place, log_sd + se * _PROFILE[:-2])
         intervals.append(_interval(np.exp([log_sd, *limits]), level))
     return intervals
 
 
 def _interval(figures: Floats, level: float) -> Interval:
     estimate, lower, upper = figures
-    return Interval(estimate, lower, upper, level, "confidence", "likelihood-ratio")
+    return Interval(estimate, min(lower, estimate), upper, level, "confidence", "likelihood-ratio")
