@@ -28,6 +28,7 @@ CALLS = {
     "leaderboard": ([ROWS], {"score": "score", "model": "model", "item": ["unit", "seed"]}),
     "mean": ([X], {}),
     "metric": (["mean", X], {}),
+    "model": (["score ~ model + (1 | seed)", ROWS], {}),
     "plan": ([], {"width": 0.1}),
     "rate": ([12, 100], {}),
     "regression": ([ROWS], {"y": "score", "x": ["x"]}),

@@ -210,13 +210,19 @@ class Binomial(Family):
         return np.log((y + 0.5) / (trials - y + 0.5))
 
     def log_kernel(self, y: Floats, eta: Floats, given: Auxiliary) -> Floats:
-        return y * eta - given.trials * softplus(eta)
+        values = softplus(eta)
+        values *= -given.trials
+        values += y * eta
+        return values
 
     def log_constant(self, y: Floats, trials: Any) -> Floats | float:
         return -special.betaln(y + 1, trials - y + 1) - np.log1p(trials)
 
     def score(self, y: Floats, eta: Floats, given: Auxiliary) -> Floats:
-        return y - given.trials * expit(eta)
+        expected = expit(eta)
+        if self.has_trials:
+            expected *= given.trials
+        return np.subtract(y, expected, out=expected)
 
     def information(self, y: Floats, eta: Floats, given: Auxiliary) -> Floats:
         return given.trials * expit(eta) * expit(-eta)

@@ -11,7 +11,7 @@ from howsure.analyses.model.counterparts import confidence_of, estimates_of
 from howsure.core.groups import coordinate
 from howsure.core.types import POSITIVE, UNBOUNDED, UNIT, Floats, Integers
 from howsure.inference.mixed.conditional import Expansion
-from howsure.inference.mixed.engine import recipe_of, sample_model
+from howsure.inference.mixed.engine import recipe_of, sample_model, with_few_threads
 from howsure.inference.mixed.likelihood import LikelihoodFit, fit_likelihood
 from howsure.inference.mixed.mode import posterior_mode
 from howsure.inference.mixed.newton import Quadratic
@@ -56,7 +56,7 @@ class FormulaFit(Fit):
         model = self.model
         start: tuple[Expansion, Quadratic] | None
         try:
-            with np.errstate(all="ignore"):
+            with np.errstate(all="ignore"), with_few_threads(model):
                 start = posterior_mode(model)
                 likelihood = fit_likelihood(*start, level)
         except (FloatingPointError, np.linalg.LinAlgError):

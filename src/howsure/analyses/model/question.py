@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from howsure.analyses.model.fit import FormulaFit
-from howsure.analyses.model.soundness import require_sound
+from howsure.analyses.model.soundness import require_noise, require_sound
 from howsure.core.checks import check_choice, check_count, check_level, check_rng, check_unused
 from howsure.core.errors import Fix, InputError, Placeholder
 from howsure.core.refusals import refusing_once
@@ -103,6 +103,7 @@ def model(
     require_sound(rows, family)
     fit = FormulaFit(Model.of(rows, family, prior))
     scale = Scale((rows.outcome,), better=better)
+    require_noise(fit.model)
     result = Result.of(fit, level, engine, generator, notes, scale=scale)
     result.notes += fit.findings(result)
     return result

@@ -3,6 +3,7 @@
 from itertools import combinations
 
 import numpy as np
+from scipy import sparse
 
 from howsure.core.errors import Fix, InputError, counted, listing
 from howsure.core.groups import crossed, varies_within
@@ -11,10 +12,12 @@ from howsure.data.expressions import columns_in
 from howsure.data.formula_rows import FormulaRows
 from howsure.data.model_matrix import INTERCEPT, Grouping
 from howsure.models.families import FAMILIES
+from howsure.models.mixed import Model
 
 # All effects; those outside the largest grouping, whose matrix is dense; and those of one level.
 MOST_EFFECTS, MOST_DENSE_EFFECTS, MOST_EFFECTS_OF_A_LEVEL = 50_000, 6000, 12
 MOST_CATEGORIES = 30
+_MOST_ITERATIONS = 60
 
 
 def require_sound(rows: FormulaRows, family: str) -> None:
@@ -37,6 +40,23 @@ def require_sound(rows: FormulaRows, family: str) -> None:
                 f"{first.name} and {second.name} group the rows in the same way, so their effects "
                 "cannot be told apart. Keep one of them."
             )
+
+
+def require_noise(model: Model) -> None:
+    """Refuse terms that leave no residual at all, whose sd would have no lower limit."""
+    if not model.has_noise or model.family.is_discrete:
+        return
+    design, rough = model.matrix, model.rough_predictor
+    if design.shape[1] >= len(rough):
+        return
+    norms = np.sqrt(np.asarray((design**2).sum(axis=0))).clip(1e-300)
+    scaled = design @ sparse.diags_array(1 / norms)
+    left = sparse.linalg.lsqr(scaled, rough, atol=1e-12, btol=1e-12, iter_lim=_MOST_ITERATIONS)[3]
+    if left < 1e-8 * np.linalg.norm(rough - rough.mean()):
+        raise InputError(
+            f"The formula's terms give {model.rows.outcome!r} exactly, so nothing shows its noise. "
+            "Is one of them made from the outcome, or are rows repeated?"
+        )
 
 
 def _check_outcome(rows: FormulaRows, family: str) -> None:

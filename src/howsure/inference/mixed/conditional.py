@@ -212,7 +212,9 @@ class Conditional:
 
 def predictor(model: Model, effects: Floats) -> Floats:
     """η for effects that are measured from their prior mean."""
-    return model.combined(effects) + model.prior_predictor
+    eta = model.combined(effects)
+    eta += model.prior_predictor
+    return eta
 
 
 def with_effects(model: Model, points: Floats, effects: Floats) -> Parameters:

@@ -1,9 +1,13 @@
 """Choosing a formula model's engine, and moving to NUTS where its draws fail their checks."""
 
 import warnings
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from howsure.core.errors import InferenceError
 from howsure.core.interrupts import holding_ctrl_c
@@ -24,6 +28,7 @@ MOST_EXACT_OPERATIONS = 4e6
 _MOST_COLLAPSED, _MOST_INTERPOLATED = 30, 8
 # Fewer draws are kept where they would hold more numbers than this.
 _MOST_KEPT = 12_000_000
+_THREADED_FROM = 800
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,17 @@ class _Effort:
 
 
 _EFFORTS = (_Effort(1000, 1500, 0.9), _Effort(2000, 5000, 0.99))
+
+
+def with_few_threads(model: Model) -> AbstractContextManager[Any]:
+    """NumPy and SciPy each have a pool of threads, and on small matrices the two only fight."""
+    dense = sum(levels * size for levels, size in model.shapes[:-1])
+    return _thread_pools().limit(limits=1 if dense < _THREADED_FROM else None, user_api="blas")
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 def recipe_of(model: Model) -> Recipe:
@@ -48,7 +64,7 @@ def sample_model(
     with progress_bar("Fitting") as bar:
         if engine == "auto" and start is not None:
             try:
-                with np.errstate(all="ignore"), warnings.catch_warnings():
+                with np.errstate(all="ignore"), with_few_threads(model), warnings.catch_warnings():
                     warnings.filterwarnings("ignore", "One of the clusters is empty")
                     found = _from_terms(model, *start, rng, bar)
                 if found.diagnostics.ok:

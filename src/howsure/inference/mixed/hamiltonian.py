@@ -18,7 +18,7 @@ from howsure.inference.proposal import Proposal
 from howsure.models.parameters import Parameters
 
 # Each stage of the warm-up has about this many draws over all chains, and at least 15 iterations.
-_WARM_UP = (100, 200, 400, 600)
+_WARM_UP = (80, 120, 200, 360)
 # Sampling goes on for up to this many times the draws that were asked for.
 _MOST_ROUNDS = 4
 # The numbers that the draws of all rounds may hold.
