@@ -289,7 +289,7 @@ def test_bad_input_names_its_cause(formula, rows, options, cause):
 
 
 def test_a_column_that_relates_rows_is_not_left_out(tmp_path, capsys):
-    result = followed("hs.model('y ~ x', rows)", "add", rows=ROWS)
+    result = followed("hs.model('y ~ x', rows)", "to the formula", rows=ROWS)
     assert result.fit.model.rows.formula == "y ~ x + C(arch) + (1 | seed)"
     ROWS.to_csv(path := tmp_path / "runs.csv", index=False)
     assert "(1 | seed)" in followed_command(capsys, ["model", "y ~ arch", path])[0][-2]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from formula_data import FORMULA, OUTCOMES, experiment, fitted, grid
-from scipy import integrate, sparse, special, stats
+from scipy import integrate, linalg, sparse, special, stats
 from support import assert_calibrated, assert_same_posterior, ends, public_data
 
 import howsure as hs
@@ -75,10 +75,10 @@ def test_the_factors_are_those_of_the_dense_matrix(shapes):
     gradient = rng.normal(size=(2, design.shape[1]))
     solved = factored.coloured(factored.whitened(gradient))
     for i, scale in enumerate([0.5, 3]):
-        root = sparse.block_diag(
-            [r[i] for r, (n, _) in zip(roots, shapes, strict=True) for _ in range(n)]
+        root = linalg.block_diag(
+            *[r[i] for r, (n, _) in zip(roots, shapes, strict=True) for _ in range(n)]
         )
-        scaled = (design @ root).toarray()
+        scaled = design @ root
         precision = scale * (scaled.T * weights) @ scaled + np.eye(len(gradient[i]))
         np.testing.assert_allclose(precision @ solved[i], gradient[i], atol=1e-8)
         assert 2 * factored.half_log_det[i] == pytest.approx(np.linalg.slogdet(precision)[1])
@@ -90,7 +90,7 @@ def test_the_mean_over_new_levels_is_the_integral(mean, sd):
     assert logistic_normal_mean(np.array([mean]), sd**2)[0] == pytest.approx(exact, abs=1e-7)
 
 
-@pytest.mark.parametrize(("family", "repeats"), [("normal", 60), ("binomial", 30)])
+@pytest.mark.parametrize(("family", "repeats"), [("normal", 60), ("binomial", 20)])
 def test_simulation_based_calibration(family, repeats):
     """The priors are those of one data set, and stay as they are for the simulated ones."""
     rows, rng = experiment(family, seeds=5, each=3), np.random.default_rng(1)

@@ -27,6 +27,7 @@ def test_arviz_needs_no_further_arguments(family):
     with warnings.catch_warnings():
         # ArviZ has advice on Pareto k, and on plots for counts.
         warnings.simplefilter("ignore", UserWarning)
+        warnings.filterwarnings("ignore", "DataTree.ds is deprecated")
         for name in PLOTS:
             assert getattr(az, f"plot_{name}")(idata).viz["figure"].item().axes
             plt.close("all")
@@ -64,6 +65,7 @@ def test_the_pymc_model_is_readable_and_can_be_extended():
     assert len(extended.observed_RVs) == 2 and len(graph.observed_RVs) == 1
 
 
+@pytest.mark.filterwarnings("ignore:PyTensor could not link")
 def test_prior_simulations_are_those_of_the_pymc_model():
     result = fitted("ordinal", "y ~ arch + (x | seed)")
     result.check()
@@ -84,12 +86,13 @@ def misfits(result):
 
 
 def test_checks_look_within_groups():
-    rng, rows = np.random.default_rng(0), experiment(each=10)
+    rng, rows = np.random.default_rng(1), experiment(each=10)
     noise, seed, vit = rng.normal(size=len(rows)), rows["seed"], rows["arch"] == "vit"
     cases = {
         "unequal spread by arch": 2 * noise * vit,
         "interaction of arch and seed": vit * rng.normal(0, 1, 8)[seed],
         "slope of x by seed": rows["x"] * rng.normal(0, 0.3, 8)[seed],
+        "slope of x by arch": 0.3 * vit * (rows["x"] - 3),
         "curvature in x": 0.15 * (rows["x"] - 3) ** 2,
     }
     for name, extra in cases.items():

@@ -83,3 +83,4 @@ SCENARIOS = {
     for name, design in DESIGNS.items()
     for levels in (3, 5, 30)
 }
+FEWER = {name: 100 for name in SCENARIOS if "normal" not in name}

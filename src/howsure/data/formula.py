@@ -84,8 +84,9 @@ def parse_terms(text: str, *, intercept: bool = True) -> tuple[Term, ...]:
     parser = DefaultFormulaParser(include_intercept=intercept, feature_flags=set())
     try:
         terms = formulaic.Formula(text, _parser=parser)
-    except (FormulaicError, SyntaxError, ValueError, TypeError, LookupError, RecursionError) as e:
-        raise _unreadable(text, e) from None
+    except Exception as error:
+        # On malformed text, the parser raises many kinds of error beside its own.
+        raise _unreadable(text, error) from None
     return tuple(
         tuple(
             quoted(factor.expr) if factor.eval_method.value == "lookup" else factor.expr

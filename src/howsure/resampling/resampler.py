@@ -5,14 +5,15 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cache, partial
-from typing import Any, Literal
+from functools import partial
+from typing import Literal
 
 import numpy as np
 
 from howsure.core.blocks import blocks
 from howsure.core.parallel import through_joblib
 from howsure.core.progress import progress_bar
+from howsure.core.threads import blas_libraries
 from howsure.core.types import Floats, Integers
 from howsure.resampling.intervals import Jackknife
 from howsure.resampling.pooled import MOST_RESAMPLES, ROWS, Pool
@@ -96,16 +97,8 @@ def _in_threads(tasks: Sequence[Callable[[], Floats]], n_jobs: int | None) -> It
     if workers < 0:
         workers = max((cores or 1) + 1 + workers, 1)
     # BLAS's own threads would only fight with these.
-    with _libraries().limit(limits=1, user_api="blas"), ThreadPoolExecutor(workers) as pool:
+    with blas_libraries().limit(limits=1, user_api="blas"), ThreadPoolExecutor(workers) as pool:
         yield from pool.map(lambda task: task(), tasks)
-
-
-@cache
-def _libraries() -> Any:
-    """The loaded BLAS libraries. Finding them takes as long as a small job."""
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()
 
 
 def _task(

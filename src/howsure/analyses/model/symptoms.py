@@ -6,7 +6,7 @@ taken for the data and for a data set that the same draw simulates.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 from scipy import sparse
@@ -126,17 +126,17 @@ def _within_groups(model: Model) -> Iterator[_Statistic]:
                 f"The effect of {first} differs between the levels of {second}, so the intervals "
                 f"may be too narrow. Add (1 | {first}:{second}).",
             )
-    for group in design.groupings:
-        for name in set(design.fixed.columns) - {*covariates.levels, *group.effects.columns}:
-            index, numbers = group.index(covariates), covariates.columns[name]
-            centred = numbers - (np.bincount(index, numbers) / np.bincount(index))[index]
-            if np.abs(centred).max() > 1e-9 * np.ptp(numbers):
-                yield _Statistic(
-                    f"slope of {name} by {group.name}",
-                    _cell_means(index, centred),
-                    f"The slope of {name} differs between the levels of {group.name}, so its "
-                    f"interval may be too narrow. Try ({name} | {group.name}).",
-                )
+    numeric = [name for name in design.fixed.columns if name not in covariates.levels]
+    for name, (factor, cells) in product(numeric, codes.items()):
+        numbers = covariates.columns[name]
+        centred = numbers - (np.bincount(cells, numbers) / np.bincount(cells))[cells]
+        term = f"{name} * {factor}" if factor in fixed else f"({name} | {factor})"
+        if np.abs(centred).max() > 1e-9 * np.ptp(numbers):
+            yield _Statistic(
+                f"slope of {name} by {factor}",
+                _cell_means(cells, centred),
+                f"The slope of {name} differs between the levels of {factor}. Try {term}.",
+            )
 
 
 def _sums(cells: Integers, weights: Floats) -> sparse.csr_array:

@@ -3,15 +3,14 @@
 import warnings
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from howsure.core.errors import InferenceError
 from howsure.core.interrupts import holding_ctrl_c
 from howsure.core.progress import Progress, progress_bar
+from howsure.core.threads import blas_libraries
 from howsure.core.types import Floats
 from howsure.inference.diagnostics import CHAINS, DRAWS, FEWEST_EFFECTIVE, Diagnostics
 from howsure.inference.mixed.collapsed import sample_collapsed
@@ -38,18 +37,13 @@ class _Effort:
     target_accept: float
 
 
-_EFFORTS = (_Effort(1000, 1500, 0.9), _Effort(2000, 5000, 0.99))
+_EFFORTS = (_Effort(800, 2500, 0.95), _Effort(2000, 5000, 0.99))
 
 
 def with_few_threads(model: Model) -> AbstractContextManager[Any]:
     """NumPy and SciPy each have a pool of threads, and on small matrices the two only fight."""
     dense = sum(levels * size for levels, size in model.shapes[:-1])
-    return _thread_pools().limit(limits=1 if dense < _THREADED_FROM else None, user_api="blas")
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
+    return blas_libraries().limit(limits=1 if dense < _THREADED_FROM else None, user_api="blas")
 
 
 def recipe_of(model: Model) -> Recipe:
@@ -71,8 +65,9 @@ def sample_model(
                     return found
             except (FloatingPointError, np.linalg.LinAlgError):
                 pass
+        compiled = _compiled(model)
         for effort in _EFFORTS:
-            found = _by_nuts(model, effort, rng)
+            found = _by_nuts(model, compiled, effort, rng)
             if found.diagnostics.ok and not found.diagnostics.divergences:
                 return found
     if found.diagnostics.ok:
@@ -109,14 +104,20 @@ def _sample(quantities: dict[str, Floats], chains: int, diagnostics: Diagnostics
     return Sample(shaped, diagnostics)
 
 
-def _by_nuts(model: Model, effort: _Effort, rng: np.random.Generator) -> Sample:
+def _compiled(model: Model) -> Any:
     graph = recipe_of(model).build()
     with holding_ctrl_c():
         import nutpie
 
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Numba will use object mode")
-        compiled = nutpie.compile_pymc_model(graph)
+        warnings.filterwarnings("ignore", "PyTensor could not link to a BLAS")
+        return nutpie.compile_pymc_model(graph)
+
+
+def _by_nuts(model: Model, compiled: Any, effort: _Effort, rng: np.random.Generator) -> Sample:
+    import nutpie
+
     seed = int(rng.integers(2**31))
     options = {"chains": CHAINS, "seed": seed, "save_warmup": False, "progress_bar": False}
     sampler = nutpie.sample(compiled, **vars(effort), **options, blocking=False)
