@@ -236,6 +236,13 @@ def test_separation_has_a_finite_posterior_and_no_confidence_interval():
         means.confidence(label="a")
 
 
+def test_a_count_of_zero_proves_no_more_than_under_jeffreys_prior():
+    right = hs.model("y ~ 1", {"y": [1] * 20}, "bernoulli").means().credible(method="eti")
+    assert stats.beta.ppf(0.025, 21, 1) < right.lower < stats.beta.ppf(0.025, 20.5, 0.5) + 0.01
+    events = hs.model("y ~ 1", {"y": [0] * 20}, "poisson").means().credible(method="eti")
+    assert stats.gamma.ppf(0.975, 0.5) < 20 * events.upper < stats.gamma.ppf(0.975, 1)
+
+
 def test_an_sd_of_zero():
     rows = ROWS.assign(y=ROWS["y"] - ROWS.groupby("seed")["y"].transform("mean"))
     result = hs.model("y ~ arch + (1 | seed)", rows)

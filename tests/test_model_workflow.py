@@ -27,7 +27,7 @@ def test_arviz_needs_no_further_arguments(family):
     with warnings.catch_warnings():
         # ArviZ has advice on Pareto k, and on plots for counts.
         warnings.simplefilter("ignore", UserWarning)
-        warnings.filterwarnings("ignore", "DataTree.ds is deprecated")
+        warnings.filterwarnings("ignore", category=FutureWarning, module="arviz|xarray")
         for name in PLOTS:
             assert getattr(az, f"plot_{name}")(idata).viz["figure"].item().axes
             plt.close("all")

@@ -50,8 +50,12 @@ def columns_named(
 
 def has_role_name(column: Any) -> bool:
     """Whether a column is named like any role that is not a score."""
-    roles = (patterns for role, patterns in NAMES.items() if role != "prediction")
-    return any(_is_named(pattern, str(column)) for patterns in roles for pattern in patterns)
+    return any(names_role(column, role) for role in NAMES if role != "prediction")
+
+
+def names_role(column: Any, role: str) -> bool:
+    """Whether a column has one of a role's names."""
+    return any(_is_named(pattern, str(column)) for pattern in NAMES[role])
 
 
 def names_items(task_column: Any) -> bool:

@@ -1,5 +1,7 @@
 """Choosing an engine, and moving to a stronger one when the draws fail their checks."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from howsure.core.checks import check_choice
@@ -40,15 +42,20 @@ def sample(recipe: Recipe, engine: str, rng: np.random.Generator, parameters: fl
         with holding_ctrl_c():
             from howsure.inference.nuts import EFFORTS, sample_nuts
 
-        for effort in EFFORTS:
-            found = sample_nuts(recipe, effort, rng, bar)
-            if found.diagnostics.ok and not found.diagnostics.divergences:
-                return found
+        tries = (sample_nuts(recipe, effort, rng, bar) for effort in EFFORTS)
+        return first_sound(tries, "Look for extreme scores")
+
+
+def first_sound(tries: Iterable[Sample], advice: str) -> Sample:
+    """The first of some rising efforts that passes its checks. The last may diverge a little."""
+    for found in tries:
+        if found.diagnostics.ok and not found.diagnostics.divergences:
+            return found
     if found.diagnostics.ok:
         return found
     raise InferenceError(
-        f"The fit did not converge: {'; '.join(found.diagnostics.problems)}. Look for extreme "
-        "scores, or give a more informative prior=. The draws are in this error's `draws`.",
+        f"The fit did not converge: {'; '.join(found.diagnostics.problems)}. {advice}, or give a "
+        "more informative prior=. The draws are in this error's `draws`.",
         found.draws,
         found.diagnostics,
     )

@@ -59,16 +59,20 @@ def sample_nuts(recipe: Recipe, effort: Effort, rng: np.random.Generator, bar: P
         progress_callback=report,
         blocking=False,
     )
-    # A blocking call would swallow Ctrl-C and return the unfinished chains.
-    try:
-        trace = sampler.wait()
-    except BaseException:
-        sampler.cancel()
-        raise
+    trace = awaited(sampler)
     points = trace["posterior"]["point"].to_numpy()
     divergences = int(trace["sample_stats"]["diverging"].sum())
     draws = batched(recipe).draws(points.reshape(-1, points.shape[-1]), recipe, rng)
     return Sample(draws, Diagnostics.of_chains("nuts", [points], divergences))
+
+
+def awaited(sampler: Any) -> Any:
+    """The trace of a sampler in the background. A blocking one would swallow Ctrl-C."""
+    try:
+        return sampler.wait()
+    except BaseException:
+        sampler.cancel()
+        raise
 
 
 def _target(recipe: Recipe) -> Any:

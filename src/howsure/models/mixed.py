@@ -18,6 +18,9 @@ from howsure.models.priors import HalfStudent, ModelPriors, NormalPrior
 
 # A design matrix with no more cells than this is faster dense.
 _MOST_DENSE_CELLS = 20_000
+# Added to each side's count before the prior is centred, so that a count of zero is not used twice.
+# Twenty right answers of twenty then get about the interval of Jeffreys' prior.
+_CENTRE_EVENTS = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -221,13 +224,11 @@ class Model:
         trials = self.trials(self.rows.covariates)
         if not self.family.is_discrete or isinstance(self.family, Ordinal):
             return float(self.rough_predictor.mean())
-        size = len(self.response)
-        pooled = self.family.rough_predictor(
-            self.response.sum(keepdims=True), np.mean(trials) * size
-        )[0]
+        events = self.response.sum() + _CENTRE_EVENTS
         if self.family.link == "log":
-            return float(pooled - np.log(np.exp(self.offset).sum()))
-        return float(pooled - self.offset.mean())
+            return float(np.log(events / np.exp(self.offset).sum()))
+        misses = (trials - self.response).sum() + _CENTRE_EVENTS
+        return float(np.log(events / misses) - self.offset.mean())
 
     @cached_property
     def _noise_matrix(self) -> tuple[Floats, Floats]:

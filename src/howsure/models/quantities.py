@@ -15,7 +15,7 @@ from howsure.models.parameters import Parameters
 DIMS = {
     "coefficient": "term",
     "sd": "source",
-    "share": "component",
+    "share": "grouping",
     "correlation": "pair",
     "deviation": "effect",
     "log_sd_slope": "noise_term",

@@ -3,6 +3,7 @@
 import numpy as np
 
 from howsure.core.errors import counted
+from howsure.data.names import names_role
 from howsure.models.mixed import Model
 from howsure.models.priors import NU_SHAPE
 from howsure.results.display import label_table, name_list, with_interval
@@ -84,6 +85,11 @@ def findings(model: Model, result: Result) -> list[str]:
         notes.append(
             f"With so few levels of {name_list(list(few))}, the upper end of the sd depends on its "
             "prior: see sensitivity()."
+        )
+    if folds := [name for name in model.design.factors if names_role(name, "fold")]:
+        notes.append(
+            f"The levels of {folds[0]} count as independent. Folds of one cross-validation share "
+            "training data, which only howsure.seeds allows for."
         )
     if model.family_name == "normal" and np.isin(model.rows.values, (0, 1)).all():
         notes.append("The outcome is only 0 or 1, for which family='bernoulli' is made.")

@@ -1,18 +1,18 @@
 """Choosing a formula model's engine, and moving to NUTS where its draws fail their checks."""
 
 import warnings
+from collections.abc import Iterator
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from howsure.core.errors import InferenceError
 from howsure.core.interrupts import holding_ctrl_c
 from howsure.core.progress import Progress, progress_bar
 from howsure.core.threads import blas_libraries
 from howsure.core.types import Floats
 from howsure.inference.diagnostics import CHAINS, DRAWS, FEWEST_EFFECTIVE, Diagnostics
+from howsure.inference.engines import first_sound
 from howsure.inference.mixed.collapsed import sample_collapsed
 from howsure.inference.mixed.conditional import Expansion
 from howsure.inference.mixed.hamiltonian import sample_hamiltonian
@@ -28,16 +28,6 @@ _MOST_COLLAPSED, _MOST_INTERPOLATED = 30, 8
 # Fewer draws are kept where they would hold more numbers than this.
 _MOST_KEPT = 12_000_000
 _THREADED_FROM = 800
-
-
-@dataclass(frozen=True)
-class _Effort:
-    tune: int
-    draws: int
-    target_accept: float
-
-
-_EFFORTS = (_Effort(800, 2500, 0.95), _Effort(2000, 5000, 0.99))
 
 
 def with_few_threads(model: Model) -> AbstractContextManager[Any]:
@@ -65,19 +55,7 @@ def sample_model(
                     return found
             except (FloatingPointError, np.linalg.LinAlgError):
                 pass
-        compiled = _compiled(model)
-        for effort in _EFFORTS:
-            found = _by_nuts(model, compiled, effort, rng)
-            if found.diagnostics.ok and not found.diagnostics.divergences:
-                return found
-    if found.diagnostics.ok:
-        return found
-    raise InferenceError(
-        f"The fit did not converge: {'; '.join(found.diagnostics.problems)}. Simplify the formula, "
-        "or give a more informative prior=. The draws are in this error's `draws`.",
-        found.draws,
-        found.diagnostics,
-    )
+        return first_sound(_by_nuts(model, rng), "Simplify the formula")
 
 
 def _from_terms(
@@ -104,30 +82,23 @@ def _sample(quantities: dict[str, Floats], chains: int, diagnostics: Diagnostics
     return Sample(shaped, diagnostics)
 
 
-def _compiled(model: Model) -> Any:
-    graph = recipe_of(model).build()
+def _by_nuts(model: Model, rng: np.random.Generator) -> Iterator[Sample]:
+    """Draws of `pymc_model`, with more effort each time."""
+    graph, names = recipe_of(model).build(), named(model, model.prior_draws(1, rng))
     with holding_ctrl_c():
         import nutpie
+
+        from howsure.inference.nuts import EFFORTS, awaited
 
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Numba will use object mode")
         warnings.filterwarnings("ignore", "PyTensor could not link to a BLAS")
-        return nutpie.compile_pymc_model(graph)
-
-
-def _by_nuts(model: Model, compiled: Any, effort: _Effort, rng: np.random.Generator) -> Sample:
-    import nutpie
-
-    seed = int(rng.integers(2**31))
-    options = {"chains": CHAINS, "seed": seed, "save_warmup": False, "progress_bar": False}
-    sampler = nutpie.sample(compiled, **vars(effort), **options, blocking=False)
-    # A blocking call would swallow Ctrl-C and return the unfinished chains.
-    try:
-        trace = sampler.wait()
-    except BaseException:
-        sampler.cancel()
-        raise
-    names = named(model, model.prior_draws(1, rng))
-    draws = {name: np.atleast_3d(trace["posterior"][name].to_numpy()) for name in names}
-    divergences = int(trace["sample_stats"]["diverging"].sum())
-    return Sample(draws, Diagnostics.of_chains("nuts", draws.values(), divergences))
+        compiled = nutpie.compile_pymc_model(graph)
+    options = {"chains": CHAINS, "save_warmup": False, "progress_bar": False, "blocking": False}
+    # A hierarchy's funnel is too much for the least effort.
+    for effort in EFFORTS[1:]:
+        seed = int(rng.integers(2**31))
+        trace = awaited(nutpie.sample(compiled, seed=seed, **vars(effort), **options))
+        draws = {name: np.atleast_3d(trace["posterior"][name].to_numpy()) for name in names}
+        divergences = int(trace["sample_stats"]["diverging"].sum())
+        yield Sample(draws, Diagnostics.of_chains("nuts", draws.values(), divergences))

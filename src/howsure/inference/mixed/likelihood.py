@@ -50,12 +50,14 @@ class LikelihoodFit:
     def of_arrays(cls, arrays: Mapping[str, Floats]) -> Self:
         """The inverse of `arrays`."""
         parts = arrays["values"], arrays["covariance"], arrays["wobbles"]
-        estimates = Estimates(*parts, is_restricted=bool(arrays["is_restricted"]))
+        estimates = Estimates(*parts, is_restricted=bool(arrays["is_restricted"][0]))
         return cls(estimates, arrays["units"], [])
 
     def arrays(self) -> dict[str, Floats]:
         """All but the sds' intervals."""
-        return {k: np.asarray(v) for k, v in vars(self.estimates).items()} | {"units": self.units}
+        return {k: np.atleast_1d(v) for k, v in vars(self.estimates).items()} | {
+            "units": self.units
+        }
 
     def parameters(self, model: Model, values: Floats) -> Parameters:
         """Rows of values like those of `estimates`, as parameters."""
