@@ -76,7 +76,7 @@ def seeds(
     step : column, optional
         The step of training, where each run has a row for each. Its last score is used.
     folds : int, optional
-        For scikit-learn's `cv_results_` of repeated cross-validation, the folds of each repeat.
+        For a scikit-learn search with repeated cross-validation, the folds of each repeat.
     n : int, optional
         The test set's size, for a score that is a share of its items. It adds that set's
         sampling error.
