@@ -104,7 +104,9 @@ def _one_task(model):
 FILES = {
     ("accuracy", "answers.csv"): lambda rng: _answers(rng, attempt=range(2)),
     ("leaderboard", "answers.csv"): lambda rng: _answers(rng, llm=list("abc")),
-    ("model", "answers.csv"): lambda rng: _answers(rng, model=list("ab"), template=range(3)),
+    ("model", "answers.csv"): lambda rng: _answers(rng, model=list("ab"), template=range(3)).drop(
+        columns="subject"
+    ),
     ("calibration", "predictions.csv"): _classes,
     ("metric", "predictions.csv"): _two_systems(_right),
     ("regression-calibration", "predictions.csv"): lambda rng: pd.DataFrame(

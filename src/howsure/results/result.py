@@ -289,7 +289,7 @@ class Result(Printable):
         >>> import howsure as hs
         >>> runs = files("howsure") / "examples" / "digits.csv"
         >>> fit = hs.model("accuracy ~ config + (1 | seed) + (1 | fold)", runs)
-        >>> new, these = fit.marginal_means("config"), fit.marginal_means("config", fixed="fold")
+        >>> new, these = fit.means("config"), fit.means("config", fixed="fold")
         >>> these.credible(label="forest").width < new.credible(label="forest").width
         True
         """
