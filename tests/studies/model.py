@@ -13,7 +13,7 @@ from scipy import special
 import howsure as hs
 from studies.harness import by_upper_end, ours
 
-REPEATS, SLICE = 200, 3
+REPEATS, SLICE = 1000, 3
 GAP = 0.4
 NODES, WEIGHTS = np.polynomial.hermite_e.hermegauss(60)
 
@@ -83,4 +83,4 @@ SCENARIOS = {
     for name, design in DESIGNS.items()
     for levels in (3, 5, 30)
 }
-FEWER = {name: 100 for name in SCENARIOS if "normal" not in name}
+FEWER = {name: 400 for name in SCENARIOS if "normal" not in name}
