@@ -65,8 +65,8 @@ def test_groups(groups, sources):
 
 
 def test_awkward_names_and_powers():
-    names = {"x": "Model Size", "w": "params.lr", "g": "a|b (~)", "y": "val/acc", "k": "class"}
-    formula = "`val/acc` ~ I(`Model Size`^2 + 1) + log(params.lr) + class + (1 | `a|b (~)`)"
+    names = {"x": "MixedModel Size", "w": "params.lr", "g": "a|b (~)", "y": "val/acc", "k": "class"}
+    formula = "`val/acc` ~ I(`MixedModel Size`^2 + 1) + log(params.lr) + class + (1 | `a|b (~)`)"
     rows = read(formula, ROWS.rename(columns=names))
     expected = np.column_stack(
         [np.ones(len(ROWS)), ROWS["x"] ** 2 + 1, np.log(ROWS["w"]), ROWS["k"]]
@@ -108,7 +108,7 @@ def test_code_is_refused_and_not_run(term, tmp_path, monkeypatch):
         ("y ~ a:(1 | g)", "only be added"),
         ("y ~ (1 | log(x))", "must be a column"),
         ("y ~ 0", "needs an intercept"),
-        ("y ~ Model Size", "backticks"),
+        ("y ~ MixedModel Size", "backticks"),
         ("y ~ xx", "'xx' is not a column"),
         ("y ~ log(x - 2)", "not a finite number"),
         ("y ~ log(a)", "not a plain number"),

@@ -13,7 +13,7 @@ from howsure.core.groups import crossed, first_rows
 from howsure.core.types import Floats, Label
 from howsure.data.covariates import Covariates
 from howsure.models.families import Auxiliary, LogNormal
-from howsure.models.mixed import Model
+from howsure.models.mixed import MixedModel
 from howsure.models.parameters import Parameters
 
 # Rows that differ only in their fixed part are averaged within this many quantiles of it.
@@ -33,13 +33,13 @@ class Prediction:
         For each grouping, the rows' effect columns where their level is new, and else zeros.
     """
 
-    model: Model
+    model: MixedModel
     covariates: Covariates
     design: Any
     new: list[Floats]
 
     @classmethod
-    def of(cls, model: Model, covariates: Covariates) -> Self:
+    def of(cls, model: MixedModel, covariates: Covariates) -> Self:
         """For rows in which a new level is -1."""
         parts, new = [model.design.fixed.matrix(covariates)], []
         for group in model.design.groupings:
@@ -85,7 +85,9 @@ class MarginalMeans:
     cells: list[tuple[Prediction, Floats]]
 
     @classmethod
-    def of(cls, model: Model, by: Sequence[str], fixed: Sequence[str], typical: Floats) -> Self:
+    def of(
+        cls, model: MixedModel, by: Sequence[str], fixed: Sequence[str], typical: Floats
+    ) -> Self:
         """`fixed` factors keep their levels. `typical` are coefficients near the posterior's."""
         design, covariates = model.design, model.rows.covariates
         kept = kept_factors(model, by, fixed)
@@ -116,7 +118,7 @@ class MarginalMeans:
         return means
 
 
-def kept_factors(model: Model, by: Iterable[str], fixed: Iterable[str]) -> list[str]:
+def kept_factors(model: MixedModel, by: Iterable[str], fixed: Iterable[str]) -> list[str]:
     """The grouping factors that keep the levels that were seen."""
     design = model.design
     named = {*fixed, *(set(by) - set(design.predictors))}

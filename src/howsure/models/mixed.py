@@ -24,7 +24,7 @@ _CENTRE_EVENTS = 6
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class MixedModel:
     """outcome ~ family(η), with η = offset + X coefficient + Z deviation.
 
     Each grouping's deviations are normal about zero, independently for each level.

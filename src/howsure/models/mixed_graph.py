@@ -10,13 +10,13 @@ import pytensor.tensor as pt
 from howsure.core.groups import coordinate
 from howsure.data.model_matrix import Grouping
 from howsure.models.families import Auxiliary
-from howsure.models.mixed import Model
+from howsure.models.mixed import MixedModel
 from howsure.models.priors import NU_SHAPE, HalfStudent, NormalPrior
 from howsure.models.quantities import DIMS, second_moments, typical_auxiliary
 from howsure.models.variable_names import outcome_name, safe_name
 
 
-def build(model: Model) -> pm.Model:
+def build(model: MixedModel) -> pm.Model:
     """The model with the user's labels and units, and the names of its Result's quantities."""
     design, priors, covariates = model.design, model.priors, model.rows.covariates
     coords = {DIMS[name]: coordinate(labels) for name, labels in model.labels.items() if labels}
@@ -62,7 +62,7 @@ def _half_student(name: str, priors: list[Any], **options: Any) -> Any:
 
 
 def _grouped(
-    model: Model, group: Grouping, sd: Any, correlations: list[Any]
+    model: MixedModel, group: Grouping, sd: Any, correlations: list[Any]
 ) -> tuple[Any, Any, Any]:
     """A grouping's Cholesky factor, its deviations, and what they add to each row's η."""
     graph, covariates, size = pm.modelcontext(None), model.rows.covariates, group.shape[1]
@@ -85,7 +85,7 @@ def _grouped(
     return root, deviation, (deviation[index] * x).sum(axis=1)
 
 
-def _auxiliary(model: Model, noise: Any) -> Auxiliary:
+def _auxiliary(model: MixedModel, noise: Any) -> Auxiliary:
     design, priors, covariates = model.design, model.priors, model.rows.covariates
     nu = cutpoints = trials = None
     if design.se is not None:
@@ -107,7 +107,7 @@ def _auxiliary(model: Model, noise: Any) -> Auxiliary:
     return Auxiliary(noise, nu, cutpoints, trials)
 
 
-def _add_shares(model: Model, coefficient: Any, roots: list[Any], noise: Any) -> None:
+def _add_shares(model: MixedModel, coefficient: Any, roots: list[Any], noise: Any) -> None:
     fixed, *moments = second_moments(model)
     parts = dict.fromkeys(model.labels["share"][:-1], 0.0)
     for group, root, moment in zip(model.design.groupings, roots, moments, strict=True):

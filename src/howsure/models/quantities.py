@@ -8,7 +8,7 @@ from scipy import sparse
 
 from howsure.core.types import Floats
 from howsure.models.families import Auxiliary
-from howsure.models.mixed import Model
+from howsure.models.mixed import MixedModel
 from howsure.models.parameters import Parameters
 
 # The dimension of each quantity that has labels.
@@ -23,7 +23,7 @@ DIMS = {
 }
 
 
-def named(model: Model, draws: Parameters) -> dict[str, Floats]:
+def named(model: MixedModel, draws: Parameters) -> dict[str, Floats]:
     """Every quantity that the model has, as (draw, label). The main one is first."""
     is_residual, none = model.family.noise == "residual", draws.sd[:, :0]
     groups = zip(model.design.groupings, draws.correlation, strict=True)
@@ -51,7 +51,7 @@ def named(model: Model, draws: Parameters) -> dict[str, Floats]:
     return {name: values for name, values in quantities.items() if values.shape[1]}
 
 
-def parameters_of(model: Model, quantities: Mapping[str, Floats]) -> Parameters:
+def parameters_of(model: MixedModel, quantities: Mapping[str, Floats]) -> Parameters:
     """The inverse of `named`."""
     none = quantities["coefficient"][:, :0]
     sd, pairs = quantities.get("sd", none), quantities.get("correlation", none)
@@ -77,7 +77,7 @@ def parameters_of(model: Model, quantities: Mapping[str, Floats]) -> Parameters:
     )
 
 
-def second_moments(model: Model) -> list[Floats]:
+def second_moments(model: MixedModel) -> list[Floats]:
     """Over the rows: the covariance of the fixed columns, then each grouping's mean of z z'.
 
     They turn coefficients and covariances into variances of η (Johnson 2014).
@@ -92,7 +92,7 @@ def second_moments(model: Model) -> list[Floats]:
     return moments
 
 
-def typical_auxiliary(model: Model, draws: Any) -> Auxiliary:
+def typical_auxiliary(model: MixedModel, draws: Any) -> Auxiliary:
     """The noise of a typical row."""
     if model.design.se is None:
         return Auxiliary(draws.noise, draws.nu)

@@ -2,7 +2,7 @@
 
 import re
 
-from howsure.models.mixed import Model
+from howsure.models.mixed import MixedModel
 from howsure.models.quantities import DIMS
 
 _TAKEN = {
@@ -28,7 +28,7 @@ def safe_name(name: str) -> str:
     return re.sub(r"[^\w.]+", "_", name).strip("_") or "unnamed"
 
 
-def outcome_name(model: Model) -> str:
+def outcome_name(model: MixedModel) -> str:
     """The name of the observed variable."""
     name = safe_name(model.rows.outcome)
     return f"{name}_observed" if name in _TAKEN else name

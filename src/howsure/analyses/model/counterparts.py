@@ -11,7 +11,7 @@ from howsure.core.types import UNBOUNDED, Bounds, Floats
 from howsure.frequentist.estimates import Estimates
 from howsure.inference.mixed.likelihood import LikelihoodFit
 from howsure.models.families import Normal
-from howsure.models.mixed import Model
+from howsure.models.mixed import MixedModel
 from howsure.models.parameters import Parameters
 from howsure.models.quantities import named
 from howsure.results.quantity import by_methods
@@ -24,13 +24,13 @@ SEPARATED = "its estimate is infinite, as when a level's answers are all right o
 _LARGEST_LINK_ERROR = 8.0
 
 
-def method_of(model: Model) -> str:
+def method_of(model: MixedModel) -> str:
     """The name of the t intervals."""
     return "satterthwaite" if isinstance(model.family, Normal) else "laplace"
 
 
 def confidence_of(
-    model: Model, likelihood: LikelihoodFit | None, name: str, level: float
+    model: MixedModel, likelihood: LikelihoodFit | None, name: str, level: float
 ) -> tuple[Confidence, str]:
     """A quantity's `confidence` and `no_confidence`."""
     if name in ("share", "r2", "deviation", "nu"):
@@ -52,7 +52,7 @@ def confidence_of(
     return by_methods(estimates.intervals(level, method_of(model), test=is_tested)), SEPARATED
 
 
-def estimates_of(model: Model, likelihood: LikelihoodFit, name: str) -> Estimates:
+def estimates_of(model: MixedModel, likelihood: LikelihoodFit, name: str) -> Estimates:
     """The estimates of a quantity."""
     if name != "coefficient":
         return estimates_through(model, likelihood, lambda draws: named(model, draws)[name])
@@ -64,7 +64,7 @@ def estimates_of(model: Model, likelihood: LikelihoodFit, name: str) -> Estimate
 
 
 def estimates_through(
-    model: Model, likelihood: LikelihoodFit, function: Callable[[Parameters], Floats]
+    model: MixedModel, likelihood: LikelihoodFit, function: Callable[[Parameters], Floats]
 ) -> Estimates:
     """The estimates of a function of the parameters."""
     return likelihood.estimates.through(

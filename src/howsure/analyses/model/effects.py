@@ -18,7 +18,7 @@ from howsure.core.types import UNIT, Floats
 from howsure.data.expressions import columns_in
 from howsure.data.model_matrix import factor_in
 from howsure.inference.posterior import Draws
-from howsure.models.mixed import Model
+from howsure.models.mixed import MixedModel
 from howsure.results.comparisons import Comparisons
 from howsure.results.digits import level_text
 from howsure.results.display import digits_for, label_table
@@ -37,7 +37,7 @@ class ModelEffects(DerivedFit):
     terms: tuple[tuple[str, ...], ...]
 
     @property
-    def model(self) -> Model:
+    def model(self) -> MixedModel:
         assert isinstance(self.source.fit, FormulaFit)
         return self.source.fit.model
 

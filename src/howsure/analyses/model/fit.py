@@ -1,4 +1,4 @@
-"""The Fit of a formula model, which hands a Result's questions to the Model."""
+"""The Fit of a formula model, which hands a Result's questions to the MixedModel."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -17,7 +17,7 @@ from howsure.inference.mixed.mode import posterior_mode
 from howsure.inference.mixed.newton import Quadratic
 from howsure.inference.posterior import Draws
 from howsure.inference.recipe import Recipe
-from howsure.models.mixed import Model
+from howsure.models.mixed import MixedModel
 from howsure.models.parameters import Parameters
 from howsure.models.priors import NormalPrior
 from howsure.models.quantities import DIMS, named, parameters_of
@@ -40,13 +40,13 @@ _FEWEST_CHECKED = 20
 
 @dataclass(frozen=True, eq=False)
 class FormulaFit(Fit):
-    """A Model. Its likelihood fit is among the Result's `latent` arrays."""
+    """A MixedModel. Its likelihood fit is among the Result's `latent` arrays."""
 
     analysis: ClassVar[str] = "model"
     undirected: ClassVar[bool] = True
     most_simulated: ClassVar[float] = np.inf
 
-    model: Model
+    model: MixedModel
 
     @property
     def outcome(self) -> str:  # type: ignore[override]

@@ -18,7 +18,7 @@ from howsure.frequentist.estimates import Estimates
 from howsure.inference.posterior import Draws
 from howsure.models.expectations import MarginalMeans, kept_factors
 from howsure.models.families import LogNormal, Ordinal
-from howsure.models.mixed import Model
+from howsure.models.mixed import MixedModel
 from howsure.results.comparisons import Comparisons
 from howsure.results.display import digits_for, interval_table, name_list, ranking_table
 from howsure.results.document import Block
@@ -70,7 +70,7 @@ class ModelMeans(DerivedFit):
     better: str
 
     @property
-    def model(self) -> Model:
+    def model(self) -> MixedModel:
         assert isinstance(self.source.fit, FormulaFit)
         return self.source.fit.model
 
@@ -159,7 +159,7 @@ def means(source: Result, by: Any, fixed: Any) -> Result:
     return result
 
 
-def link_range(model: Model) -> Bounds:
+def link_range(model: MixedModel) -> Bounds:
     """The range that the family's link keeps a mean in."""
     family = model.family
     if isinstance(family, Ordinal):
@@ -169,7 +169,7 @@ def link_range(model: Model) -> Bounds:
     return UNIT if family.link == "logit" else UNBOUNDED
 
 
-def score_range(model: Model) -> Bounds:
+def score_range(model: MixedModel) -> Bounds:
     """That, or else the range of an outcome that is named like a share."""
     name = model.rows.outcome
     if link_range(model) == UNBOUNDED and is_share(name) and "(" not in name:
@@ -177,19 +177,19 @@ def score_range(model: Model) -> Bounds:
     return link_range(model)
 
 
-def is_proportion(model: Model) -> bool:
+def is_proportion(model: MixedModel) -> bool:
     """Whether means are shares of right answers, which print as percentages."""
     return model.family_name in ("bernoulli", "binomial", "betabinomial")
 
 
-def per_unit(model: Model) -> str:
+def per_unit(model: MixedModel) -> str:
     """What a mean is of, where that is not one row as it stands."""
     return " per trial" * model.family.has_trials + " at an offset of zero" * bool(
         model.design.offsets
     )
 
 
-def averaged_over(model: Model, by: Sequence[str], fixed: Sequence[str]) -> str:
+def averaged_over(model: MixedModel, by: Sequence[str], fixed: Sequence[str]) -> str:
     """The sentence on what the means hold still, and what they treat as random."""
     design, kept = model.design, kept_factors(model, by, fixed)
     seen = [name for name in (*design.predictors, *kept) if name not in by]

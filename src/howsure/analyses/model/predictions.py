@@ -12,14 +12,14 @@ from howsure.data.formula_rows import read_new_rows
 from howsure.inference.ranking import quantiles
 from howsure.models.expectations import Prediction
 from howsure.models.families import Ordinal
-from howsure.models.mixed import Model
+from howsure.models.mixed import MixedModel
 from howsure.models.parameters import Parameters
 
 _BATCH_CELLS = 2**21
 
 
 def predict(
-    model: Model, draws: Parameters, new: Any, level: float, rng: np.random.Generator
+    model: MixedModel, draws: Parameters, new: Any, level: float, rng: np.random.Generator
 ) -> xr.Dataset:
     """For each new row, the expected score and one new observation, with equal-tailed intervals."""
     rows, fitted = read_new_rows(new, model.rows), model.rows.covariates
@@ -36,7 +36,7 @@ def predict(
 
 
 def _summaries(
-    model: Model, draws: Parameters, rows: Covariates, level: float, rng: np.random.Generator
+    model: MixedModel, draws: Parameters, rows: Covariates, level: float, rng: np.random.Generator
 ) -> dict[str, Floats]:
     prediction, family = Prediction.of(model, rows), model.family
     location = prediction.location(draws) + model.design.offset(rows)

@@ -14,7 +14,7 @@ from howsure.core.scale import Scale
 from howsure.core.types import Better, Missing, Rng
 from howsure.data.formula_rows import read_formula_rows
 from howsure.models.families import FAMILIES
-from howsure.models.mixed import Model
+from howsure.models.mixed import MixedModel
 from howsure.results.result import Result
 
 
@@ -101,7 +101,7 @@ def model(
         **choosing,
     )
     require_sound(rows, family)
-    fit = FormulaFit(Model.of(rows, family, prior))
+    fit = FormulaFit(MixedModel.of(rows, family, prior))
     scale = Scale((rows.outcome,), better=better)
     require_noise(fit.model)
     result = Result.of(fit, level, engine, generator, notes, scale=scale)

@@ -12,7 +12,7 @@ from howsure.data.expressions import columns_in
 from howsure.data.formula_rows import FormulaRows
 from howsure.data.model_matrix import INTERCEPT, Grouping
 from howsure.models.families import FAMILIES
-from howsure.models.mixed import Model
+from howsure.models.mixed import MixedModel
 
 # All effects; those outside the largest grouping, whose matrix is dense; and those of one level.
 MOST_EFFECTS, MOST_DENSE_EFFECTS, MOST_EFFECTS_OF_A_LEVEL = 50_000, 6000, 12
@@ -42,7 +42,7 @@ def require_sound(rows: FormulaRows, family: str) -> None:
             )
 
 
-def require_noise(model: Model) -> None:
+def require_noise(model: MixedModel) -> None:
     """Refuse terms that leave no residual at all, whose sd would have no lower limit."""
     if not model.has_noise or model.family.is_discrete:
         return

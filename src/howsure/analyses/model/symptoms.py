@@ -16,7 +16,7 @@ from howsure.core.groups import crossed
 from howsure.core.types import Floats, Integers
 from howsure.data.expressions import columns_in
 from howsure.models.families import Bernoulli, Poisson
-from howsure.models.mixed import Model
+from howsure.models.mixed import MixedModel
 from howsure.models.parameters import Parameters
 from howsure.results.symptoms import REPLICATES, Symptom, prior_conflict
 
@@ -34,7 +34,7 @@ class _Statistic:
     finding: str
 
 
-def symptoms(model: Model, draws: Parameters, rng: np.random.Generator) -> list[Symptom]:
+def symptoms(model: MixedModel, draws: Parameters, rng: np.random.Generator) -> list[Symptom]:
     """The statistics that suit the model's family and design."""
     family, y = model.family, model.response
     draws = draws[np.linspace(0, len(draws) - 1, REPLICATES).astype(np.intp)]
@@ -57,7 +57,7 @@ def symptoms(model: Model, draws: Parameters, rng: np.random.Generator) -> list[
     return [*found, *_of_deviations(model, draws, rng), *_of_priors(model, draws, rng)]
 
 
-def _overall(model: Model) -> Iterator[_Statistic]:
+def _overall(model: MixedModel) -> Iterator[_Statistic]:
     family = model.family
     if not isinstance(family, Bernoulli) and not (family.is_discrete and model.space.gaps):
         advice = (
@@ -105,7 +105,7 @@ def _overall(model: Model) -> Iterator[_Statistic]:
             )
 
 
-def _within_groups(model: Model) -> Iterator[_Statistic]:
+def _within_groups(model: MixedModel) -> Iterator[_Statistic]:
     design, covariates = model.design, model.rows.covariates
     fixed = [columns_in(variable)[0] for one in design.fixed.products for variable in one.factors]
     codes = {name: covariates.columns[name].astype(np.intp) for name in (*fixed, *design.factors)}
@@ -164,7 +164,9 @@ def _spreads(cells: Integers) -> Callable[[Floats, Floats], Floats]:
     return statistic
 
 
-def _of_deviations(model: Model, draws: Parameters, rng: np.random.Generator) -> Iterator[Symptom]:
+def _of_deviations(
+    model: MixedModel, draws: Parameters, rng: np.random.Generator
+) -> Iterator[Symptom]:
     """Whether one level stands further out than normal effects would."""
     start, first = 0, 0
     for group in model.design.groupings:
@@ -184,7 +186,7 @@ def _of_deviations(model: Model, draws: Parameters, rng: np.random.Generator) ->
         start, first = start + levels * size, first + size
 
 
-def _of_priors(model: Model, draws: Parameters, rng: np.random.Generator) -> Iterator[Symptom]:
+def _of_priors(model: MixedModel, draws: Parameters, rng: np.random.Generator) -> Iterator[Symptom]:
     """Whether the data has moved a coefficient far out in the prior that the user gave it."""
     prior = model.priors.coefficients
     if stated := list(prior.set):

@@ -4,7 +4,7 @@ import numpy as np
 
 from howsure.core.errors import counted
 from howsure.data.names import names_role
-from howsure.models.mixed import Model
+from howsure.models.mixed import MixedModel
 from howsure.models.priors import NU_SHAPE
 from howsure.results.display import label_table, name_list, with_interval
 from howsure.results.document import Block
@@ -15,7 +15,7 @@ _FEW_LEVELS = 5
 _MOST_LISTED = 6
 
 
-def describe(model: Model, result: Result) -> list[Block]:
+def describe(model: MixedModel, result: Result) -> list[Block]:
     """The model, its coefficients and sds, and its priors."""
     design, names = model.design, [quantity.name for quantity in result.quantities]
     levels = dict.fromkeys(
@@ -65,7 +65,7 @@ def describe(model: Model, result: Result) -> list[Block]:
     return [*blocks, f"The {random} are treated as a random sample.", *_priors(model)]
 
 
-def findings(model: Model, result: Result) -> list[str]:
+def findings(model: MixedModel, result: Result) -> list[str]:
     """Say where the prior, and not the data, limits an answer."""
     notes, coefficient = [], result.quantity("coefficient")
     infinite = [
@@ -96,12 +96,12 @@ def findings(model: Model, result: Result) -> list[str]:
     return notes
 
 
-def _scale(model: Model) -> str:
+def _scale(model: MixedModel) -> str:
     link = "log" if model.family_name == "lognormal" else model.family.link
     return "" if link == "identity" else link
 
 
-def _priors(model: Model) -> list[Block]:
+def _priors(model: MixedModel) -> list[Block]:
     priors, labels = model.priors, model.labels
     lines = []
     for prior, names in (

@@ -16,7 +16,7 @@ from howsure.core.blocks import blocks
 from howsure.core.types import Floats
 from howsure.inference.mixed.equations import Equations, Factored, pick
 from howsure.models.families import Auxiliary
-from howsure.models.mixed import Model
+from howsure.models.mixed import MixedModel
 from howsure.models.parameters import Parameters
 
 # Batches of this many numbers stay in a processor's cache.
@@ -41,7 +41,7 @@ class Expansion:
         One draw of the hyperparameters, which `gradient` and `equations` hold for.
     """
 
-    model: Model
+    model: MixedModel
     effects: Floats
     eta: Floats
     gradient: Floats
@@ -49,7 +49,7 @@ class Expansion:
     about: Parameters
 
     @classmethod
-    def of(cls, model: Model, effects: Floats, draws: Parameters) -> Self:
+    def of(cls, model: MixedModel, effects: Floats, draws: Parameters) -> Self:
         """About the average of some draws. Averaged derivatives suit a skewed conditional."""
         eta, given = predictor(model, effects), model.auxiliary(draws)
         score = model.family.score(model.response, eta, given).mean(axis=0)
@@ -60,7 +60,7 @@ class Expansion:
         return cls(model, effects.mean(axis=0), eta.mean(axis=0), gradient, equations, middle)
 
     @classmethod
-    def rough(cls, model: Model, about: Parameters) -> Self:
+    def rough(cls, model: MixedModel, about: Parameters) -> Self:
         """About each row's own outcome, which is where fitting a GLM starts."""
         eta, given = (model.rough_predictor + model.offset)[None], model.auxiliary(about)
         effects = np.zeros(model.matrix.shape[1])
@@ -210,14 +210,14 @@ class Conditional:
         return Conditional(self.expansion, points, factored, mode, log_prior)
 
 
-def predictor(model: Model, effects: Floats) -> Floats:
+def predictor(model: MixedModel, effects: Floats) -> Floats:
     """η for effects that are measured from their prior mean."""
     eta = model.combined(effects)
     eta += model.prior_predictor
     return eta
 
 
-def with_effects(model: Model, points: Floats, effects: Floats) -> Parameters:
+def with_effects(model: MixedModel, points: Floats, effects: Floats) -> Parameters:
     """Whole draws, from points and their effects."""
     mean = model.priors.coefficients.mean
     coefficient, deviation = mean + effects[:, : len(mean)], effects[:, len(mean) :]

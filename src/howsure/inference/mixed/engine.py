@@ -18,7 +18,7 @@ from howsure.inference.mixed.conditional import Expansion
 from howsure.inference.mixed.hamiltonian import sample_hamiltonian
 from howsure.inference.mixed.newton import Quadratic
 from howsure.inference.recipe import Recipe, Sample
-from howsure.models.mixed import Model
+from howsure.models.mixed import MixedModel
 from howsure.models.quantities import named
 
 # Past this many multiplications for each factoring, about 0.3 ms, the density is interpolated.
@@ -30,19 +30,22 @@ _MOST_KEPT = 12_000_000
 _THREADED_FROM = 800
 
 
-def with_few_threads(model: Model) -> AbstractContextManager[Any]:
+def with_few_threads(model: MixedModel) -> AbstractContextManager[Any]:
     """NumPy and SciPy each have a pool of threads, and on small matrices the two only fight."""
     dense = sum(levels * size for levels, size in model.shapes[:-1])
     return blas_libraries().limit(limits=1 if dense < _THREADED_FROM else None, user_api="blas")
 
 
-def recipe_of(model: Model) -> Recipe:
+def recipe_of(model: MixedModel) -> Recipe:
     """The model in PyMC."""
     return Recipe("mixed_graph.build", {}, {"model": model})
 
 
 def sample_model(
-    model: Model, engine: str, start: tuple[Expansion, Quadratic] | None, rng: np.random.Generator
+    model: MixedModel,
+    engine: str,
+    start: tuple[Expansion, Quadratic] | None,
+    rng: np.random.Generator,
 ) -> Sample:
     """Draws of every quantity, or `InferenceError`. `start` is the posterior's mode, if found."""
     with progress_bar("Fitting") as bar:
@@ -59,7 +62,11 @@ def sample_model(
 
 
 def _from_terms(
-    model: Model, expansion: Expansion, mode: Quadratic, rng: np.random.Generator, bar: Progress
+    model: MixedModel,
+    expansion: Expansion,
+    mode: Quadratic,
+    rng: np.random.Generator,
+    bar: Progress,
 ) -> Sample:
     size = len(expansion.effects)
     draws = int(np.clip(_MOST_KEPT // size, 3 * FEWEST_EFFECTIVE, DRAWS)) // 16 * 16
@@ -82,7 +89,7 @@ def _sample(quantities: dict[str, Floats], chains: int, diagnostics: Diagnostics
     return Sample(shaped, diagnostics)
 
 
-def _by_nuts(model: Model, rng: np.random.Generator) -> Iterator[Sample]:
+def _by_nuts(model: MixedModel, rng: np.random.Generator) -> Iterator[Sample]:
     """Draws of `pymc_model`, with more effort each time."""
     graph, names = recipe_of(model).build(), named(model, model.prior_draws(1, rng))
     with holding_ctrl_c():

@@ -15,7 +15,7 @@ from howsure.inference.mixed.conditional import Expansion, predictor
 from howsure.inference.mixed.equations import Equations, Factored
 from howsure.inference.mixed.newton import STEP, Quadratic
 from howsure.models.families import Normal
-from howsure.models.mixed import Model
+from howsure.models.mixed import MixedModel
 from howsure.models.parameters import Parameters
 
 # The coefficients' prior, widened by this factor, is as good as flat, and keeps separation finite.
@@ -59,7 +59,7 @@ class LikelihoodFit:
             "units": self.units
         }
 
-    def parameters(self, model: Model, values: Floats) -> Parameters:
+    def parameters(self, model: MixedModel, values: Floats) -> Parameters:
         """Rows of values like those of `estimates`, as parameters."""
         size = len(model.design.fixed.names)
         draws = model.space.parameters_to_boundary(values[:, size:], self.units)
@@ -86,7 +86,7 @@ class _Criterion:
         return np.array([self._at(point) for point in points])
 
     @property
-    def model(self) -> Model:
+    def model(self) -> MixedModel:
         return self.expansion.model
 
     @property

@@ -5,14 +5,14 @@ import numpy as np
 from howsure.core.types import Floats
 from howsure.inference.mixed.conditional import Conditional, Expansion
 from howsure.inference.mixed.newton import Quadratic
-from howsure.models.mixed import Model
+from howsure.models.mixed import MixedModel
 
 _MOST_STEPS = 40
 # A tenth of a squared standard error from the mode is close enough to start from.
 _CLOSE = 0.1
 
 
-def posterior_mode(model: Model) -> tuple[Expansion, Quadratic]:
+def posterior_mode(model: MixedModel) -> tuple[Expansion, Quadratic]:
     """The expansion about the effects' mode, and the hyperparameters' mode with its curvature."""
     point = _start(model)
     rough = Expansion.rough(model, model.space.parameters(point[None]))
@@ -59,7 +59,7 @@ def _variates_of(conditional: Conditional, effects: Floats) -> Floats:
     )
 
 
-def _start(model: Model) -> Floats:
+def _start(model: MixedModel) -> Floats:
     """Each sd from its levels' mean outcomes, less what the noise would put there."""
     space, rough, covariates = model.space, model.rough_predictor, model.rows.covariates
     point, sds = np.zeros(space.size), []
