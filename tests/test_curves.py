@@ -5,7 +5,7 @@ import pytest
 from scipy import interpolate, stats
 
 from howsure.frequentist import mcnemar, proportion
-from howsure.inference.curves import MonotoneCurve, family_cdf, family_quantile
+from howsure.models.closed_forms.curves import MonotoneCurve, family_cdf, family_quantile
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from statsmodels.othermod.betareg import BetaModel
 from support import assert_round_trips, ends, public_data
 
 import howsure as hs
-from howsure.analyses.model.counterparts import estimates_of
+from howsure.inference.mixed.counterparts import estimates_of
 from howsure.cli import main
 
 ROWS = experiment()

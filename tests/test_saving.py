@@ -15,7 +15,7 @@ from simulated import seed_study
 from support import assert_round_trips
 
 import howsure as hs
-from howsure.reporting.loading import modules_by_class
+from howsure.questions.load import modules_by_class
 from howsure.results.fit import Fit
 
 FILES = sorted(FOLDER.glob("*.nc"))

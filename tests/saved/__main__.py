@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from howsure.inference.posterior import Draws
+from howsure.models.closed_forms.posterior import Draws
 from saved import FOLDER, examples
 
 

@@ -21,7 +21,7 @@ from dataclasses import replace
 import numpy as np
 
 import howsure as hs
-from howsure.analyses.coverage.judging import printed_intervals
+from howsure.results.coverage.judging import printed_intervals
 
 # The methods that the rule judges. "credible" is any default credible interval but the HPD.
 JUDGED = ("HPD", "credible", "confidence")

@@ -8,7 +8,7 @@ import zlib
 import numpy as np
 
 import howsure as hs
-from howsure.results.symptoms import alarms
+from howsure.models.symptoms import alarms
 from studies.mean import clusters, series
 from studies.rate import counts
 from studies.regression import Line

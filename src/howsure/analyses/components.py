@@ -11,11 +11,11 @@ from howsure.analyses.scales import NOISE_REACH, REACH, Scales
 from howsure.core.interval import Interval
 from howsure.core.types import POSITIVE, UNIT, Floats
 from howsure.frequentist.estimate import Estimate
-from howsure.inference.posterior import Draws
+from howsure.models.closed_forms.posterior import Draws
 from howsure.inference.recipe import Recipe
 from howsure.results.display import label_table
 from howsure.results.document import Block
-from howsure.results.quantity import Quantity, by_methods
+from howsure.comparisons.quantity import Quantity, by_methods
 from howsure.results.result import Result
 
 

@@ -10,8 +10,8 @@ from howsure.core.types import Bounds, Floats
 from howsure.frequentist.estimate import Estimate
 from howsure.inference.diagnostics import EXACT, Diagnostics
 from howsure.inference.engines import sample, wants_exact
-from howsure.inference.posterior import Draws, Exact, Posterior, Tabulated, seed_from
-from howsure.inference.quadrature import difference, integrated, student_kernel
+from howsure.models.closed_forms.posterior import Draws, Exact, Posterior, Tabulated, seed_from
+from howsure.models.closed_forms.quadrature import difference, integrated, student_kernel
 from howsure.inference.recipe import Recipe
 
 # Student's t is as good as normal here, and its sampler still works.

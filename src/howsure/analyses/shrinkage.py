@@ -7,11 +7,11 @@ from scipy import special
 
 from howsure.core.types import Floats
 from howsure.inference.engines import sample
-from howsure.inference.grids import zoomed
-from howsure.inference.posterior import Draws, reflected
-from howsure.inference.ranking import quantiles
+from howsure.models.closed_forms.grids import zoomed
+from howsure.models.closed_forms.posterior import Draws, reflected
+from howsure.comparisons.band import quantiles
 from howsure.inference.recipe import Recipe
-from howsure.results.quantity import Quantity
+from howsure.comparisons.quantity import Quantity
 
 _GRID = 400
 

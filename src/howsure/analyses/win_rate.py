@@ -7,23 +7,23 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy import special
 
-from howsure.analyses.accuracy.prior import BetaPrior, beta_prior, other_beta_priors, prior_text
+from howsure.models.beta_priors import BetaPrior, beta_prior, other_beta_priors, prior_text
 from howsure.core.checks import check_count, check_level, check_rng
 from howsure.core.errors import InputError
 from howsure.core.types import UNIT, Engine, Floats, Integers, Rng
 from howsure.frequentist.proportions import PROPORTION_METHODS, bonett_price, mcnemar
 from howsure.inference.diagnostics import DRAWS, EXACT
 from howsure.inference.engines import sample, wants_exact
-from howsure.inference.posterior import Draws, Exact, Posterior, Tabulated, seed_from
-from howsure.inference.quadrature import share_difference
+from howsure.models.closed_forms.posterior import Draws, Exact, Posterior, Tabulated, seed_from
+from howsure.models.closed_forms.quadrature import share_difference
 from howsure.inference.recipe import Recipe
 from howsure.results.digits import chance
 from howsure.results.display import digits_for, interval_table, statement
 from howsure.results.document import Block
 from howsure.results.fit import Fit, Solution
-from howsure.results.quantity import Quantity, by_method
+from howsure.comparisons.quantity import Quantity, by_method
 from howsure.results.result import Result
-from howsure.results.symptoms import REPLICATES, Symptom, prior_conflict
+from howsure.models.symptoms import REPLICATES, Symptom, prior_conflict
 
 
 def win_rate(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import torch
 from torch import Tensor
 
-from howsure.analyses.ensemble import class_dataset, class_summary, ensemble
+from howsure.predictive.ensemble import class_dataset, class_summary, ensemble
 from howsure.core.checks import check_choice, check_unused
 from howsure.core.errors import InputError
 from howsure.data.predictions import (

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from howsure.analyses.ensemble import BLOCK
+from howsure.predictive.ensemble import BLOCK
 from howsure.core.blocks import blocks
 from howsure.core.errors import InputError
 from howsure.core.types import Floats

@@ -10,7 +10,7 @@ from howsure.core.checks import check_choice
 from howsure.core.errors import InputError
 from howsure.core.types import Floats
 from howsure.results.document import Block, Printable, Table
-from howsure.results.symptoms import REPLICATES, Symptom, alarms
+from howsure.models.symptoms import REPLICATES, Symptom, alarms
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -65,7 +65,7 @@ class Check(Printable):
 
     def plot(self, kind: str = "posterior") -> "Figure":
         """The data beside "posterior" or "prior" simulations, or the "statistics"."""
-        from howsure.results.check_plots import plot_predictive, plot_symptoms
+        from howsure.results.plots.check import plot_predictive, plot_symptoms
 
         if check_choice("kind", kind, ("posterior", "prior", "statistics")) == "statistics":
             return plot_symptoms(self.symptoms)

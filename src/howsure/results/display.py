@@ -10,7 +10,7 @@ from howsure.core.interval import SIMULTANEOUS, Interval
 from howsure.core.types import Label
 from howsure.results.digits import Digits, chance, level_text, p_value_text, rank_text
 from howsure.results.document import Block, Table
-from howsure.results.quantity import Quantity
+from howsure.comparisons.quantity import Quantity
 
 if TYPE_CHECKING:
     from howsure.results.result import Result

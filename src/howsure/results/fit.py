@@ -14,8 +14,8 @@ from howsure.frequentist.estimate import Estimate
 from howsure.inference.diagnostics import EXACT, Diagnostics
 from howsure.inference.recipe import Recipe
 from howsure.results.document import Block
-from howsure.results.quantity import Quantity
-from howsure.results.symptoms import REPLICATES, Symptom
+from howsure.comparisons.quantity import Quantity
+from howsure.models.symptoms import REPLICATES, Symptom
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -99,7 +99,7 @@ class Fit(ABC):
 
     def plot(self, result: "Result", kind: str | None, **options: Any) -> "Figure":
         """Draw the default plot, a quantity by name, or in a subclass one of its own `plots`."""
-        from howsure.results.plots import plot_quantity
+        from howsure.results.plots.common import plot_quantity
 
         if options:
             raise InputError(f"This plot takes no {next(iter(options))}=.")

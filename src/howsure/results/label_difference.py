@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 
 from howsure.core.interval import SIMULTANEOUS, Interval
-from howsure.inference.posterior import Draws
+from howsure.models.closed_forms.posterior import Draws
 from howsure.results.difference import describe_difference
 from howsure.results.document import Block
 from howsure.results.fit import Counterpart, DerivedFit, Solution
-from howsure.results.quantity import Quantity
+from howsure.comparisons.quantity import Quantity
 
 if TYPE_CHECKING:
     from howsure.results.result import Result

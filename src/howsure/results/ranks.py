@@ -4,9 +4,9 @@ import numpy as np
 
 from howsure.core.interval import SIMULTANEOUS, Interval
 from howsure.core.types import Floats
-from howsure.inference.posterior import Draws
-from howsure.inference.ranking import rank_limits, ranks
-from howsure.results.quantity import Quantity
+from howsure.models.closed_forms.posterior import Draws
+from howsure.comparisons.band import rank_limits, ranks
+from howsure.comparisons.quantity import Quantity
 
 
 def rank_quantity(

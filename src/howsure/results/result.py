@@ -17,17 +17,17 @@ from howsure.core.refusals import end_of_input
 from howsure.core.scale import Scale
 from howsure.core.types import Better, Floats, Label
 from howsure.inference.diagnostics import EXACT, Diagnostics
-from howsure.inference.posterior import seed_from
-from howsure.inference.ranking import chance_of_best
+from howsure.models.closed_forms.posterior import seed_from
+from howsure.comparisons.band import chance_of_best
 from howsure.results import exports
 from howsure.results.check import Check, Statistics, add_log_likelihood, run_check
 from howsure.results.difference import Contrast, Verdict, check_rope
 from howsure.results.document import Block, Printable
 from howsure.results.fit import DerivedFit, Fit
 from howsure.results.label_difference import LabelDifference
-from howsure.results.quantity import Quantity, method_key
+from howsure.comparisons.quantity import Quantity, method_key
 from howsure.results.sensitivity import Sensitivity, run_sensitivity
-from howsure.results.symptoms import alarms
+from howsure.models.symptoms import alarms
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -442,7 +442,7 @@ class Result(Printable):
         >>> with tempfile.TemporaryDirectory() as folder:
         ...     hs.accuracy(873, 1000).save(f"{folder}/accuracy.nc")
         """
-        from howsure.results.saving import save_result
+        from howsure.results.files.saving import save_result
 
         save_result(self, path)
 

@@ -74,7 +74,7 @@ class Sensitivity(Printable):
 
     def plot(self, label: Label = None) -> "Figure":
         """Prior beside posterior, over each prior's interval, for the label that moves most."""
-        from howsure.results.plots import plot_priors
+        from howsure.results.plots.common import plot_priors
 
         position = self._most_moved() if label is None else self._fitted.quantity().position(label)
         return plot_priors(self.results, position)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from howsure.core.types import Floats
-from howsure.inference.grids import zoomed
+from howsure.models.closed_forms.grids import zoomed
 
 # Both parameters are on the logit scale, where nothing lies further out than this.
 _EDGE = 22.0

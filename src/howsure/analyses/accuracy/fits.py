@@ -8,7 +8,7 @@ import numpy as np
 import scipy
 
 from howsure.analyses.accuracy.correlation import beta_shapes, draw_parameters
-from howsure.analyses.accuracy.prior import BetaPrior, other_beta_priors, prior_text
+from howsure.models.beta_priors import BetaPrior, other_beta_priors, prior_text
 from howsure.core.groups import Clusters
 from howsure.core.interval import Interval
 from howsure.core.types import UNIT, Floats, Integers
@@ -16,14 +16,14 @@ from howsure.frequentist.clustered import clustered_wilson, jackknife
 from howsure.frequentist.proportions import PROPORTION_METHODS, wilson_for_size
 from howsure.inference.diagnostics import CHAINS, DRAWS, EXACT, INDEPENDENT_DRAWS
 from howsure.inference.engines import sample, wants_exact
-from howsure.inference.posterior import Draws, Exact, Posterior, seed_from
+from howsure.models.closed_forms.posterior import Draws, Exact, Posterior, seed_from
 from howsure.inference.recipe import Recipe, Sample
 from howsure.results.display import digits_for, interval_table, statement
 from howsure.results.document import Block
 from howsure.results.fit import Fit, Solution
-from howsure.results.quantity import Quantity, by_method
+from howsure.comparisons.quantity import Quantity, by_method
 from howsure.results.result import Result
-from howsure.results.symptoms import REPLICATES, Symptom, prior_conflict
+from howsure.models.symptoms import REPLICATES, Symptom, prior_conflict
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -21,15 +21,15 @@ from howsure.frequentist.estimate import Estimate
 from howsure.frequentist.pairs import JointEstimates
 from howsure.inference.diagnostics import CHAINS, Diagnostics, affordable_draws
 from howsure.inference.engines import ENGINES, sample
-from howsure.inference.posterior import Draws
+from howsure.models.closed_forms.posterior import Draws
 from howsure.inference.recipe import Recipe
 from howsure.results.display import ranking_table, with_interval
 from howsure.results.document import Block
 from howsure.results.fit import Counterpart, Fit, Solution
-from howsure.results.quantity import Quantity, by_method
+from howsure.comparisons.quantity import Quantity, by_method
 from howsure.results.ranks import rank_quantity
 from howsure.results.result import Result
-from howsure.results.symptoms import REPLICATES, Symptom
+from howsure.models.symptoms import REPLICATES, Symptom
 
 METHOD = "sandwich"
 # Where many pairs met there are fewer draws, so that draws × pairs is about this.

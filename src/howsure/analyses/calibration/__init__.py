@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from howsure.analyses.accuracy.prior import BetaPrior, beta_prior
+from howsure.models.beta_priors import BetaPrior, beta_prior
 from howsure.analyses.calibration.binning import BINNINGS, check_bins
 from howsure.analyses.calibration.fit import BinnedCalibration
 from howsure.analyses.calibration.pooling import WIDENED

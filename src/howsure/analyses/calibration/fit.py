@@ -27,7 +27,7 @@ from howsure.results.digits import p_value_text
 from howsure.results.display import column_table, digits_for
 from howsure.results.document import Block
 from howsure.results.fit import Solution
-from howsure.results.quantity import Quantity
+from howsure.comparisons.quantity import Quantity
 from howsure.results.result import Result
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from howsure.core.interval import Interval
 from howsure.core.types import Integers, Label
 from howsure.results.digits import Digits, level_text
-from howsure.results.plots import COLOURS, literal, new_figure
+from howsure.results.plots.common import COLOURS, literal, new_figure
 from howsure.results.result import Result
 
 if TYPE_CHECKING:

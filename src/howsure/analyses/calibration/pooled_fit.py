@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from howsure.analyses.accuracy.prior import other_beta_priors
+from howsure.models.beta_priors import other_beta_priors
 from howsure.analyses.calibration.pooling import in_blocks, prior_trust
 from howsure.analyses.calibration.shares import ClaimedShares
 from howsure.core.types import Floats, Integers
@@ -15,9 +15,9 @@ from howsure.results.digits import level_text
 from howsure.results.display import digits_for, interval_name, method_name, statement
 from howsure.results.document import Table
 from howsure.results.fit import Fit
-from howsure.results.quantity import Quantity
+from howsure.comparisons.quantity import Quantity
 from howsure.results.result import Result
-from howsure.results.symptoms import REPLICATES, Symptom
+from howsure.models.symptoms import REPLICATES, Symptom
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -22,9 +22,9 @@ from howsure.inference.diagnostics import (
     Diagnostics,
 )
 from howsure.inference.engines import sample, wants_exact
-from howsure.inference.posterior import Draws
+from howsure.models.closed_forms.posterior import Draws
 from howsure.inference.recipe import Recipe
-from howsure.results.quantity import Quantity, by_method
+from howsure.comparisons.quantity import Quantity, by_method
 
 # Past this, differences of log-gammas are rounding error.
 MOST_TRUST = 1e10

@@ -9,8 +9,8 @@ from scipy import special
 from howsure.analyses.calibration.shares import ROUNDING
 from howsure.core.interval import Interval
 from howsure.core.types import Bounds, Floats
-from howsure.inference.posterior import Exact, equal_tails, seed_from
-from howsure.results.quantity import Quantity, by_method
+from howsure.models.closed_forms.posterior import Exact, equal_tails, seed_from
+from howsure.comparisons.quantity import Quantity, by_method
 
 
 @dataclass(frozen=True)

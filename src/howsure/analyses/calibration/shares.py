@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from howsure.analyses.accuracy.prior import BetaPrior
+from howsure.models.beta_priors import BetaPrior
 from howsure.analyses.calibration.pooling import MOST_TRUST
 from howsure.core.interval import Interval
 from howsure.core.types import Floats
 from howsure.frequentist.proportions import wilson_ends
-from howsure.inference.posterior import Exact, seed_from
+from howsure.models.closed_forms.posterior import Exact, seed_from
 
 # A claim of 0 or 1 may be float32's rounding of one this far inside.
 ROUNDING = 1e-7

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from howsure.analyses.accuracy.fits import CountedAccuracy
-from howsure.analyses.accuracy.prior import beta_prior
+from howsure.models.beta_priors import beta_prior
 from howsure.analyses.compare.fits import (
     PAIRED_PRIOR,
     Comparison,

@@ -9,7 +9,7 @@ import numpy as np
 import scipy
 
 from howsure.analyses.accuracy.fits import CountedAccuracy
-from howsure.analyses.accuracy.prior import other_beta_priors
+from howsure.models.beta_priors import other_beta_priors
 from howsure.analyses.mean.fits import EstimatedMean
 from howsure.analyses.normal_means import NormalMeans
 from howsure.core.errors import InputError
@@ -19,15 +19,15 @@ from howsure.frequentist.estimate import Estimate
 from howsure.frequentist.proportions import bonett_price, difference_of_intervals, newcombe
 from howsure.inference.diagnostics import Diagnostics
 from howsure.inference.engines import sample, wants_exact
-from howsure.inference.posterior import Draws, Posterior
-from howsure.inference.quadrature import difference, share_difference
+from howsure.models.closed_forms.posterior import Draws, Posterior
+from howsure.models.closed_forms.quadrature import difference, share_difference
 from howsure.inference.recipe import Recipe
 from howsure.results.difference import describe_difference
 from howsure.results.document import Block
 from howsure.results.fit import Fit, Solution
-from howsure.results.quantity import Quantity, by_method
+from howsure.comparisons.quantity import Quantity, by_method
 from howsure.results.result import Result
-from howsure.results.symptoms import REPLICATES, Symptom, prior_conflict
+from howsure.models.symptoms import REPLICATES, Symptom, prior_conflict
 
 # Only a right, only b, both, neither. The weight on disagreement keeps small samples honest.
 PAIRED_PRIOR = (1.0, 1.0, 0.5, 0.5)

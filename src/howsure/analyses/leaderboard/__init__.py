@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from howsure.analyses.accuracy.prior import beta_prior
+from howsure.models.beta_priors import beta_prior
 from howsure.analyses.leaderboard.designs import SHARES, from_items, from_published
 from howsure.analyses.leaderboard.fit import Leaderboard
 from howsure.analyses.leaderboard.grid import item_grid, numeric_columns, of_shared_tasks

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 import scipy
 
-from howsure.analyses.accuracy.prior import NAMED_PRIORS, BetaPrior, other_beta_priors
+from howsure.models.beta_priors import NAMED_PRIORS, BetaPrior, other_beta_priors
 from howsure.analyses.compare.designs import PAIRED_PRIOR
 from howsure.analyses.compare.fits import PairedOutcomes
 from howsure.analyses.leaderboard.designs import Board, Breakdown
@@ -19,14 +19,14 @@ from howsure.core.types import UNIT, Better, Bounds, Floats, Integers
 from howsure.frequentist.estimate import Estimate
 from howsure.inference.diagnostics import CHAINS, Diagnostics, affordable_draws
 from howsure.inference.engines import sample, wants_exact
-from howsure.inference.posterior import Draws, Exact, reflected
+from howsure.models.closed_forms.posterior import Draws, Exact, reflected
 from howsure.inference.recipe import Recipe
 from howsure.results.document import Block
 from howsure.results.fit import UNSAVED, Counterpart, Fit, Solution
-from howsure.results.quantity import Quantity, by_method
+from howsure.comparisons.quantity import Quantity, by_method
 from howsure.results.ranks import rank_quantity
 from howsure.results.result import Result
-from howsure.results.symptoms import REPLICATES, Symptom, two_modes, worst_outlier
+from howsure.models.symptoms import REPLICATES, Symptom, two_modes, worst_outlier
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

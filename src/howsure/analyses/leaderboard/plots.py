@@ -12,10 +12,10 @@ from howsure.core.checks import as_floats, check_count
 from howsure.core.errors import InputError, listing
 from howsure.core.groups import label_text
 from howsure.core.types import Floats, Label
-from howsure.inference.posterior import equal_tails
+from howsure.models.closed_forms.posterior import equal_tails
 from howsure.results.digits import level_text
 from howsure.results.fit import still_held
-from howsure.results.plots import (
+from howsure.results.plots.common import (
     COLOURS,
     MOST_NAMED,
     draw_forest,
@@ -24,7 +24,7 @@ from howsure.results.plots import (
     name_rows,
     new_figure,
 )
-from howsure.results.quantity import Quantity
+from howsure.comparisons.quantity import Quantity
 from howsure.results.result import Result
 
 _BEATEN = "#999999"

@@ -7,14 +7,14 @@ import numpy as np
 from numpy.polynomial import chebyshev
 from scipy import special
 
-from howsure.analyses.accuracy.prior import BetaPrior
+from howsure.models.beta_priors import BetaPrior
 from howsure.analyses.leaderboard.sampling import Sampled, ScoreScale
 from howsure.analyses.skew import skew_stretches
 from howsure.core.interval import Interval
 from howsure.core.types import Floats, Integers
 from howsure.frequentist.estimate import Estimate, satterthwaite
 from howsure.frequentist.proportions import wilson_ends
-from howsure.inference.posterior import reflected
+from howsure.models.closed_forms.posterior import reflected
 from howsure.inference.recipe import Recipe
 
 # Student's t is as good as normal here, and its sampler still works.

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 import scipy
 
-from howsure.analyses.mean.serial import Spectrum, simulate_series, without_trend
+from howsure.frequentist.serial import Spectrum, simulate_series, without_trend
 from howsure.analyses.normal_means import NormalMeans
 from howsure.core.groups import Clusters
 from howsure.core.types import Floats, Integers
@@ -17,9 +17,9 @@ from howsure.results.check import MOST_SIMULATED
 from howsure.results.display import digits_for, interval_table, statement
 from howsure.results.document import Block
 from howsure.results.fit import UNSAVED, Fit, Solution, still_held
-from howsure.results.quantity import Quantity, by_method
+from howsure.comparisons.quantity import Quantity, by_method
 from howsure.results.result import Result
-from howsure.results.symptoms import REPLICATES, Symptom, prior_conflict, two_modes, worst_outlier
+from howsure.models.symptoms import REPLICATES, Symptom, prior_conflict, two_modes, worst_outlier
 
 # With fewer values or clusters, the checks miss even gross faults.
 FEWEST_TO_CHECK = 15

@@ -5,9 +5,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from howsure.analyses.accuracy import fit_outcomes
+from howsure.questions.accuracy import fit_outcomes
 from howsure.analyses.accuracy.fits import ClusteredAccuracy, CountedAccuracy
-from howsure.analyses.accuracy.prior import NAMED_PRIORS, prior_text
+from howsure.models.beta_priors import NAMED_PRIORS, prior_text
 from howsure.analyses.mean.fits import describe_mean
 from howsure.core.errors import InputError
 from howsure.data.items import Items

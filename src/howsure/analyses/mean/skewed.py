@@ -9,11 +9,11 @@ from howsure.analyses.skew import skew_stretches, skewness
 from howsure.core.types import Floats
 from howsure.inference.diagnostics import EXACT
 from howsure.inference.engines import sample, wants_exact
-from howsure.inference.posterior import Draws, Posterior
-from howsure.inference.quadrature import integrated, student_kernel
+from howsure.models.closed_forms.posterior import Draws, Posterior
+from howsure.models.closed_forms.quadrature import integrated, student_kernel
 from howsure.inference.recipe import Recipe
 from howsure.results.fit import Solution
-from howsure.results.quantity import Quantity, by_method
+from howsure.comparisons.quantity import Quantity, by_method
 
 
 @dataclass(frozen=True, eq=False)

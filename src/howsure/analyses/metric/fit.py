@@ -15,7 +15,7 @@ from howsure.core.types import Better, Bounds, Floats, Label
 from howsure.frequentist.estimate import Estimate
 from howsure.frequentist.multiplicity import adjust_p_values
 from howsure.inference.diagnostics import Diagnostics
-from howsure.inference.posterior import Draws
+from howsure.models.closed_forms.posterior import Draws
 from howsure.resampling.intervals import Bootstrap, Jackknife, normal_score
 from howsure.resampling.ranked import AreaUnderCurve
 from howsure.results.display import (
@@ -27,7 +27,7 @@ from howsure.results.display import (
 )
 from howsure.results.document import Block
 from howsure.results.fit import UNSAVED, Counterpart, Fit, Solution, still_held
-from howsure.results.quantity import Quantity
+from howsure.comparisons.quantity import Quantity
 from howsure.results.ranks import rank_quantity
 from howsure.results.result import Result
 

@@ -12,7 +12,7 @@ from scipy import special
 from howsure.analyses.metric.design import Design
 from howsure.analyses.metric.values import CORRELATION
 from howsure.core.types import Floats
-from howsure.inference.posterior import reflected
+from howsure.models.closed_forms.posterior import reflected
 from howsure.resampling.function import ROUNDING_VARIANCE, Function
 from howsure.resampling.intervals import Jackknife
 from howsure.resampling.quantile import Quantile

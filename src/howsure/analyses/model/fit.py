@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from howsure.analyses.model import text
-from howsure.analyses.model.counterparts import confidence_of, estimates_of
+from howsure.inference.mixed.counterparts import confidence_of, estimates_of
 from howsure.core.groups import coordinate
 from howsure.core.types import POSITIVE, UNBOUNDED, UNIT, Floats, Integers
 from howsure.inference.mixed.conditional import Expansion
@@ -15,19 +15,19 @@ from howsure.inference.mixed.engine import recipe_of, sample_model, with_few_thr
 from howsure.inference.mixed.likelihood import LikelihoodFit, fit_likelihood
 from howsure.inference.mixed.mode import posterior_mode
 from howsure.inference.mixed.newton import Quadratic
-from howsure.inference.posterior import Draws
+from howsure.models.closed_forms.posterior import Draws
 from howsure.inference.recipe import Recipe
 from howsure.models.mixed import MixedModel
 from howsure.models.parameters import Parameters
 from howsure.models.priors import NormalPrior
 from howsure.models.quantities import DIMS, named, parameters_of
 from howsure.models.variable_names import outcome_name
-from howsure.results.comparisons import Comparisons
+from howsure.comparisons.comparisons import Comparisons
 from howsure.results.document import Block
 from howsure.results.fit import Counterpart, Fit, Solution
-from howsure.results.quantity import Quantity
+from howsure.comparisons.quantity import Quantity
 from howsure.results.result import Result
-from howsure.results.symptoms import Symptom
+from howsure.models.symptoms import Symptom
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -108,17 +108,17 @@ class FormulaFit(Fit):
         return Comparisons(quantity, estimates).counterpart(a, b, result.level)
 
     def marginal_means(self, result: Result, by: Any, fixed: Any) -> Result:
-        from howsure.analyses.model.means import means
+        from howsure.results.derived.means import means
 
         return means(result, by, fixed)
 
     def factor_effects(self, result: Result) -> Result:
-        from howsure.analyses.model.effects import effects
+        from howsure.results.derived.effects import effects
 
         return effects(result)
 
     def predict(self, result: Result, new: Any) -> "xr.Dataset":
-        from howsure.analyses.model.predictions import predict
+        from howsure.results.derived.model import predict
 
         return predict(self.model, self.parameters(result), new, result.level, result.generator())
 
@@ -162,7 +162,7 @@ class FormulaFit(Fit):
         return self.model.space.log_priors(self.parameters(result))
 
     def symptoms(self, result: Result, rng: np.random.Generator) -> list[Symptom]:
-        from howsure.analyses.model.symptoms import symptoms
+        from howsure.models.mixed_symptoms import symptoms
 
         return symptoms(self.model, self.parameters(result), rng)
 

@@ -15,14 +15,14 @@ from howsure.core.types import POSITIVE, Floats, Integers
 from howsure.frequentist.clustered import jackknife
 from howsure.inference.diagnostics import EXACT
 from howsure.inference.engines import sample, wants_exact
-from howsure.inference.posterior import Draws, Exact, Posterior, seed_from
+from howsure.models.closed_forms.posterior import Draws, Exact, Posterior, seed_from
 from howsure.inference.recipe import Recipe
 from howsure.results.display import digits_for, interval_table, statement
 from howsure.results.document import Block
 from howsure.results.fit import UNSAVED, Fit, Solution, still_held
-from howsure.results.quantity import Quantity, by_method
+from howsure.comparisons.quantity import Quantity, by_method
 from howsure.results.result import Result
-from howsure.results.symptoms import REPLICATES, Symptom, prior_conflict
+from howsure.models.symptoms import REPLICATES, Symptom, prior_conflict
 
 # A Gamma's shape and rate, which act as earlier events and exposure.
 type GammaPrior = tuple[float, float]

@@ -7,7 +7,7 @@ from howsure.core.groups import label_text
 from howsure.results.digits import level_text, p_value_text
 from howsure.results.display import column_table, digits_for, name_list
 from howsure.results.document import Block
-from howsure.results.quantity import Quantity
+from howsure.comparisons.quantity import Quantity
 
 if TYPE_CHECKING:
     from howsure.analyses.regression.fit import Regression

@@ -20,12 +20,12 @@ from howsure.core.interval import SIMULTANEOUS
 from howsure.core.scale import Scale, resolve_better
 from howsure.core.types import POSITIVE, UNIT, Floats, Integers, Label
 from howsure.frequentist.estimate import Estimate
-from howsure.inference.posterior import Posterior
+from howsure.models.closed_forms.posterior import Posterior
 from howsure.results.document import Block
 from howsure.results.fit import UNSAVED, Counterpart, Fit, still_held
-from howsure.results.quantity import Quantity, by_method
+from howsure.comparisons.quantity import Quantity, by_method
 from howsure.results.result import Result
-from howsure.results.symptoms import REPLICATES, Symptom, prior_conflict
+from howsure.models.symptoms import REPLICATES, Symptom, prior_conflict
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

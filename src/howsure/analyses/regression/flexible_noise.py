@@ -14,10 +14,10 @@ from howsure.core.progress import progress_bar
 from howsure.core.types import Floats
 from howsure.inference.diagnostics import CHAINS, Diagnostics
 from howsure.inference.engines import ENGINES, MOST_IMPORTANCE_PARAMETERS, sample
-from howsure.inference.posterior import Draws
+from howsure.models.closed_forms.posterior import Draws
 from howsure.inference.recipe import Recipe
 from howsure.results.fit import Solution, still_held
-from howsure.results.quantity import Quantity
+from howsure.comparisons.quantity import Quantity
 from howsure.results.result import Result
 
 # With many rows the posterior is near normal, and importance sampling copes with this many.

@@ -11,9 +11,9 @@ from howsure.analyses.regression.prior import BasisPrior
 from howsure.core.types import Floats
 from howsure.inference.diagnostics import CHAINS, DRAWS, EXACT
 from howsure.inference.engines import sample, wants_exact
-from howsure.inference.grids import zoomed
-from howsure.inference.mixture import JointDraws, NormalMixture
-from howsure.inference.posterior import Draws, Tabulated
+from howsure.models.closed_forms.grids import zoomed
+from howsure.models.closed_forms.mixture import JointDraws, NormalMixture
+from howsure.models.closed_forms.posterior import Draws, Tabulated
 from howsure.inference.recipe import Recipe
 from howsure.results.fit import Solution
 from howsure.results.result import Result

@@ -15,7 +15,7 @@ from howsure.core.types import Floats, Integers
 from howsure.data.columns import find_column, names_of
 from howsure.results.digits import level_text
 from howsure.results.fit import still_held
-from howsure.results.plots import COLOURS, literal, new_figure
+from howsure.results.plots.common import COLOURS, literal, new_figure
 
 if TYPE_CHECKING:
     from howsure.analyses.regression.fit import Regression

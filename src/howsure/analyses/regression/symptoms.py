@@ -11,7 +11,7 @@ from howsure.analyses.regression.design import RegressionRows, blocks
 from howsure.analyses.regression.least_squares import LeastSquares, freedom
 from howsure.analyses.regression.likelihood import RegressionLikelihood
 from howsure.core.types import Floats
-from howsure.results.symptoms import Symptom
+from howsure.models.symptoms import Symptom
 
 # Draws are cheap here, and more of them keep an alarm from depending on the seed.
 _REPLICATES = 4000

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from howsure.analyses.accuracy.prior import beta_prior
+from howsure.models.beta_priors import beta_prior
 from howsure.analyses.calibration.binning import check_bins
 from howsure.analyses.calibration.pooling import WIDENED
 from howsure.analyses.calibration.scores import MeanScore

@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 from scipy import special
 
-from howsure.analyses.accuracy.prior import BetaPrior
+from howsure.models.beta_priors import BetaPrior
 from howsure.analyses.calibration.shares import ClaimedShares
 from howsure.core.interval import Interval
 from howsure.core.types import Floats

@@ -30,7 +30,7 @@ from howsure.results.digits import level_text, p_value_text
 from howsure.results.display import column_table
 from howsure.results.document import Block
 from howsure.results.fit import Solution
-from howsure.results.quantity import Quantity
+from howsure.comparisons.quantity import Quantity
 from howsure.results.result import Result
 
 if TYPE_CHECKING:

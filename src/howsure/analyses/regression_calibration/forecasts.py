@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from howsure.analyses.ensemble import BLOCK
+from howsure.predictive.ensemble import BLOCK
 from howsure.core.blocks import blocks
 from howsure.core.types import Floats
 

@@ -11,7 +11,7 @@ from scipy import special
 from howsure.analyses.calibration.plots import draw_diagonal, headline
 from howsure.analyses.regression_calibration.curve import LEVELS
 from howsure.results.digits import level_text
-from howsure.results.plots import COLOURS, new_figure
+from howsure.results.plots.common import COLOURS, new_figure
 from howsure.results.result import Result
 
 if TYPE_CHECKING:

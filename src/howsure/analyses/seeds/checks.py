@@ -10,7 +10,7 @@ from howsure.analyses.seeds.study import SeedPrior, Study
 from howsure.core.groups import label_text
 from howsure.core.types import Floats
 from howsure.models import POOLING_WIDTH
-from howsure.results.symptoms import Symptom, two_modes
+from howsure.models.symptoms import Symptom, two_modes
 
 FEWEST_FOR_MODES = 8
 # A wild run inflates its config's sd, so simulations cap that at this multiple of the typical one.

@@ -22,15 +22,15 @@ from howsure.core.types import POSITIVE, UNBOUNDED, UNIT, Better, Bounds, Floats
 from howsure.frequentist.estimate import Estimate
 from howsure.inference.diagnostics import Diagnostics
 from howsure.inference.engines import sample
-from howsure.inference.posterior import Draws, reflected
+from howsure.models.closed_forms.posterior import Draws, reflected
 from howsure.inference.recipe import Recipe
 from howsure.results.digits import chance
 from howsure.results.document import Block
 from howsure.results.fit import Counterpart, Fit, Solution
-from howsure.results.quantity import Quantity, by_methods
+from howsure.comparisons.quantity import Quantity, by_methods
 from howsure.results.ranks import rank_quantity
 from howsure.results.result import Result
-from howsure.results.symptoms import Symptom
+from howsure.models.symptoms import Symptom
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from howsure.analyses.seeds.runs import Runs
-from howsure.results.plots import COLOURS, MOST_NAMED, literal
+from howsure.results.plots.common import COLOURS, MOST_NAMED, literal
 
 
 def add_runs(figure: Figure, runs: Runs, title: str) -> None:

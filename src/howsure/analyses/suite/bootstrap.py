@@ -19,8 +19,8 @@ from howsure.core.progress import progress_bar
 from howsure.core.types import Bounds, Floats
 from howsure.frequentist.estimate import mean_variance
 from howsure.inference.diagnostics import CHAINS, DRAWS
-from howsure.inference.posterior import Draws, reflected, seed_from
-from howsure.inference.ranking import quantiles
+from howsure.models.closed_forms.posterior import Draws, reflected, seed_from
+from howsure.comparisons.band import quantiles
 
 METHODS = ("corrected", "percentile")
 # The sd of a figure's unknown bias, in units of the shift that resampling gives it.

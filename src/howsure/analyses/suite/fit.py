@@ -29,7 +29,7 @@ from howsure.results.display import (
 )
 from howsure.results.document import Block
 from howsure.results.fit import Counterpart, Fit, Solution
-from howsure.results.quantity import Quantity, method_key
+from howsure.comparisons.quantity import Quantity, method_key
 from howsure.results.ranks import rank_quantity
 from howsure.results.result import Result
 

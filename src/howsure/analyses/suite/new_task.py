@@ -14,16 +14,16 @@ from howsure.core.interval import Interval
 from howsure.core.types import POSITIVE, Bounds, Floats, Integers, Label
 from howsure.frequentist.estimate import Estimate, mean_variance
 from howsure.inference.engines import sample
-from howsure.inference.posterior import Draws
+from howsure.models.closed_forms.posterior import Draws
 from howsure.inference.recipe import Recipe
 from howsure.results.difference import describe_difference
 from howsure.results.digits import chance
 from howsure.results.display import with_interval
 from howsure.results.document import Block
 from howsure.results.fit import Fit, Solution
-from howsure.results.quantity import Quantity, by_method
+from howsure.comparisons.quantity import Quantity, by_method
 from howsure.results.result import Result
-from howsure.results.symptoms import REPLICATES, Symptom, two_modes
+from howsure.models.symptoms import REPLICATES, Symptom, two_modes
 
 FEWEST_TASKS = 3
 # The rate of the Gamma(2, rate) prior on the degrees of freedom past 1.

@@ -11,7 +11,7 @@ from howsure.core.checks import check_choice, complete
 from howsure.core.errors import InputError
 from howsure.core.types import Label
 from howsure.results.digits import level_text
-from howsure.results.plots import (
+from howsure.results.plots.common import (
     COLOURS,
     draw_forest,
     forest_height,

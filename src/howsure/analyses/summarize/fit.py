@@ -15,7 +15,7 @@ from howsure.results.digits import level_text
 from howsure.results.display import column_table, digits_for, interval_table, statement
 from howsure.results.document import Block
 from howsure.results.fit import Fit, Solution
-from howsure.results.quantity import Quantity
+from howsure.comparisons.quantity import Quantity
 from howsure.results.result import Result
 
 

@@ -14,14 +14,14 @@ from howsure.analyses.variance.design import Layout
 from howsure.core.errors import InputError
 from howsure.core.types import Bounds, Floats, Integers
 from howsure.inference.engines import sample
-from howsure.inference.posterior import Draws, reflected
+from howsure.models.closed_forms.posterior import Draws, reflected
 from howsure.inference.recipe import Recipe
 from howsure.results.display import digits_for, interval_table, name_list
 from howsure.results.document import Block
 from howsure.results.fit import Fit, Solution
-from howsure.results.quantity import Quantity, by_method
+from howsure.comparisons.quantity import Quantity, by_method
 from howsure.results.result import Result
-from howsure.results.symptoms import REPLICATES, Symptom, two_modes, worst_outlier
+from howsure.models.symptoms import REPLICATES, Symptom, two_modes, worst_outlier
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -2,9 +2,9 @@
 
 from matplotlib.figure import Figure
 
-from howsure.inference.posterior import Draws
-from howsure.results.plots import COLOURS, plot_quantity
-from howsure.results.quantity import Quantity
+from howsure.models.closed_forms.posterior import Draws
+from howsure.results.plots.common import COLOURS, plot_quantity
+from howsure.comparisons.quantity import Quantity
 from howsure.results.result import Result
 
 

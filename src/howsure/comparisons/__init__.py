@@ -1,0 +1,1 @@
+"""From a posterior and its estimates to differences, bands, ranks and verdicts."""

@@ -1,0 +1,157 @@
+"""One quantity of a Result: its posterior, its labels and its confidence intervals."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from howsure.core.errors import InputError, listing, plain
+from howsure.core.groups import label_text
+from howsure.core.interval import SIMULTANEOUS, Interval
+from howsure.core.types import UNBOUNDED, Better, Bounds, Floats, Label
+from howsure.models.closed_forms.posterior import Draws, Posterior, equal_tails
+from howsure.comparisons.band import Band
+
+
+@dataclass(frozen=True, eq=False)
+class Quantity:
+    """Something that an analysis estimates, once or for each of several labels.
+
+    Attributes
+    ----------
+    name : str
+    posterior : Draws, Exact or Tabulated
+    labels : tuple
+        Empty for a single number.
+    dim : str
+        What the labels are, such as "config"; the dimension's name in `idata`.
+    confidence : mapping of str to sequence
+        For each method, an interval for each label, or None where that label has none. The first
+        method is the recommended one.
+    no_confidence : str
+        Why a confidence interval is absent, to end the sentence "There is none, because ...".
+    simultaneous : sequence of Interval
+        Credible intervals that allow for the number of comparisons, one for each label.
+    bounds : (float, float)
+    percent : bool
+        Whether to print the value, a fraction, as a percentage.
+    better : {"higher", "lower"}, optional
+        Only where it does not follow the score, as for an sd or a rank.
+    least_critical : float
+        The fewest posterior sds that a simultaneous interval among over two labels spans each way.
+    own_units : bool
+        Whether each label has its own unit, as coefficients do, and so its own rounding.
+    group : str
+        Its group in `idata`. Very many labels go apart, as ArviZ plots all of "posterior".
+    """
+
+    # Goes before the name of each credible interval, in a subclass that alters them.
+    qualifier: ClassVar[str] = ""
+
+    name: str
+    posterior: Posterior
+    labels: tuple[Label, ...] = ()
+    dim: str = ""
+    confidence: Mapping[str, Sequence[Interval | None]] = field(default_factory=dict)
+    no_confidence: str = "it has no frequentist counterpart"
+    simultaneous: Sequence[Interval] = ()
+    bounds: Bounds = UNBOUNDED
+    percent: bool = False
+    better: Better | None = None
+    least_critical: float = 0.0
+    own_units: bool = False
+    group: str = "posterior"
+
+    def __len__(self) -> int:
+        return len(self.labels) or 1
+
+    @property
+    def is_rank(self) -> bool:
+        """Ranks are whole numbers, and their headline interval is the simultaneous one."""
+        return isinstance(self.posterior, Draws) and self.name == "rank" and bool(self.simultaneous)
+
+    @property
+    def draws(self) -> Floats:
+        """The draws, shaped (draw, label)."""
+        return self.posterior.values.reshape(-1, len(self))
+
+    @property
+    def recommended_method(self) -> str:
+        """The name of the recommended confidence interval; empty where there is none."""
+        return next(iter(self.confidence), "")
+
+    @property
+    def recommended(self) -> Sequence[Interval | None]:
+        """Each label's recommended confidence interval."""
+        return self.confidence.get(self.recommended_method, [None] * len(self))
+
+    def position(self, label: Any) -> int:
+        """Where a label is. Labels read from a file are text, so 42 also finds "42"."""
+        if label is None and len(self) == 1:
+            return 0
+        if not self.labels:
+            raise InputError(f"{self.name!r} has no labels, so leave out label={label!r}.")
+        label = tuple(map(plain, label)) if isinstance(label, list | tuple) else plain(label)
+        if label in self.labels:
+            return self.labels.index(label)
+        texts = [label_text(known) for known in self.labels]
+        if label is not None and texts.count(label_text(label)) == 1:
+            return texts.index(label_text(label))
+        problem = "needs a label" if label is None else f"has no label {label!r}"
+        raise InputError(f"{self.name!r} {problem}. Choose from {listing(self.labels)}.")
+
+    def credible(self, level: float, method: str) -> Sequence[Interval]:
+        """The "hpd", "eti" or "simultaneous" interval of each label."""
+        if method == SIMULTANEOUS:
+            return self.simultaneous
+        if (level, method) not in self._cache:
+            self._cache[level, method] = self._credible(level, method)
+        return self._cache[level, method]
+
+    def band(self, level: float) -> Band:
+        """Simultaneous intervals for the differences between the labels."""
+        if (level, "band") not in self._cache:
+            self._cache[level, "band"] = Band.of(self.draws, level, self.least_critical)
+        return self._cache[level, "band"]
+
+    @cached_property
+    def _cache(self) -> dict[tuple[float, str], Any]:
+        return {}
+
+    def _credible(self, level: float, method: str) -> Sequence[Interval]:
+        if method == "eti":
+            lower, upper = equal_tails(self.posterior, level)
+        else:
+            lower, upper = self.posterior.hpd(level)
+            if isinstance(self.posterior, Draws) and not self.is_rank:
+                lower, upper = self._reaching_bounds(lower, upper, level)
+        name = f"{method}, unadjusted" if self.is_rank else method
+        rows = zip(self.posterior.quantile(0.5), lower, upper, strict=True)
+        return [Interval(*row, level, "credible", name) for row in rows]
+
+    def _reaching_bounds(self, lower: Floats, upper: Floats, level: float) -> tuple[Floats, Floats]:
+        """No draw falls on a bound, so extend an interval that leaves out next to none."""
+        sliver = (1 - level) / 50
+        near = (upper - lower) / 20
+        low, high = self.bounds
+        at_low = (lower <= self.posterior.quantile(sliver)) & (lower - low < near)
+        at_high = (upper >= self.posterior.quantile(1 - sliver)) & (high - upper < near)
+        return np.where(at_low, low, lower), np.where(at_high, high, upper)
+
+
+def by_method(*intervals: Interval) -> dict[str, list[Interval | None]]:
+    """`Quantity.confidence` for a single number, from its intervals, the recommended one first."""
+    return {interval.method: [interval] for interval in intervals}
+
+
+def by_methods(*series: Sequence[Interval | None]) -> dict[str, Sequence[Interval | None]]:
+    """`by_method` for several labels. A method that gives no label an interval is left out."""
+    return {one.method: intervals for intervals in series for one in intervals if one}
+
+
+def method_key(method: object) -> str:
+    """The form in which method names are compared: "Clopper_Pearson" is "clopper-pearson"."""
+    return re.sub(r"[\s_\N{EN DASH}]", "-", str(method).lower())

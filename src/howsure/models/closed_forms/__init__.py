@@ -1,0 +1,1 @@
+"""Posteriors as distributions or draws, and the quadrature that finds them."""

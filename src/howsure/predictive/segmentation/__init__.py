@@ -1,0 +1,1 @@
+"""The shapes behind `instances`, and what it returns."""

@@ -1,0 +1,1 @@
+"""One file for each public function: read the data, choose a model, return a Result."""

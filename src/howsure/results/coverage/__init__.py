@@ -1,0 +1,1 @@
+"""What `coverage` returns, and how it judges intervals."""

@@ -1,0 +1,1 @@
+"""What follows from a fitted Result: differences, means, effects and predictions."""

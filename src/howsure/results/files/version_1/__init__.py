@@ -1,0 +1,1 @@
+"""The migration from format version 1."""

@@ -1,0 +1,1 @@
+"""The plots that suit any quantity, and each analysis's own."""
