@@ -79,6 +79,7 @@ NOT_DROPOUT = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:'Custom' stayed in evaluation mode")
 @pytest.mark.parametrize("name", NOT_DROPOUT)
 def test_all_else_runs_as_in_evaluation(name):
     layer, x = NOT_DROPOUT[name](), 3 + torch.randn(6, 4) * 4
@@ -95,6 +96,15 @@ def test_functional_dropout_runs_in_a_class_that_also_adds_noise():
     predicted = mc_dropout(Custom(forward), torch.ones(5))
     assert set(predicted["member_mean"].values.ravel()) == {0, 2}
     assert predicted.attrs["left_in_evaluation_mode"] == "Custom"
+
+
+def test_dropout_passes_warns_of_dropout_that_is_held_off():
+    def forward(self, x):
+        return self.d(x * torch.rand_like(x).round() if self.training else x)
+
+    with pytest.warns(UserWarning, match="'Custom' stayed in evaluation mode") as caught:
+        dropout_passes(Custom(forward, d=nn.Dropout(0.5)), torch.ones(5))
+    assert caught[0].filename == __file__
 
 
 @pytest.mark.parametrize(

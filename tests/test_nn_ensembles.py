@@ -168,6 +168,37 @@ def test_training_together_equals_training_one_by_one(name, monkeypatch):
     torch.testing.assert_close(together(X), alone(X), rtol=1e-3, atol=1e-3)
 
 
+class RowDropPath(nn.Module):
+    """Drops whole rows, as timm's DropPath does, and records each mask's shape."""
+
+    def __init__(self, rate, shapes):
+        super().__init__()
+        self.rate, self.shapes = rate, shapes
+
+    def forward(self, x):
+        if not self.training:
+            return x
+        mask = x.new_empty(len(x), *[1] * (x.ndim - 1)).bernoulli_(1 - self.rate)
+        self.shapes.append(mask.shape)
+        return x * mask
+
+
+@pytest.mark.parametrize("rate", [0.3, 1e-6])
+def test_drop_path_draws_a_mask_for_each_row(rate):
+    shapes, options = [], {"members": 3, "epochs": 2, "batch_size": 30, "validation": 0}
+    deep_ensemble(lambda: with_layer(RowDropPath(rate, shapes)), X, Y, **options)
+    assert shapes[-6:] == [(30, 1)] * 6
+
+
+def test_plain_dropout_keeps_the_fastest_stack(monkeypatch):
+    used = set()
+    monkeypatch.setattr(training.Stack, "step", lambda stack, *_: used.add(type(stack)))
+    deep_ensemble(
+        lambda: with_layer(nn.Sequential(nn.BatchNorm1d(8), nn.Dropout(0.3))), X, Y, epochs=1
+    )
+    assert used == {training.DenseStack}
+
+
 def test_training_equals_pytorchs_adamw():
     def build():
         starts.append(nn.Linear(1, 1))

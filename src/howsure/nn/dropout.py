@@ -1,5 +1,6 @@
 """Monte Carlo dropout (Gal and Ghahramani 2016)."""
 
+import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -102,6 +103,11 @@ def dropout_passes(model: nn.Module, x: Any, *, passes: int = 100, rng: Rng = 0)
     Tensor or tuple of Tensor
         What the model returns, on the CPU, with a first axis for the passes.
 
+    Warns
+    -----
+    UserWarning
+        Names any classes that stayed in evaluation mode, which may hold some dropout off.
+
     Examples
     --------
     >>> import torch
@@ -110,7 +116,15 @@ def dropout_passes(model: nn.Module, x: Any, *, passes: int = 100, rng: Rng = 0)
     >>> kept.shape, kept.unique()
     (torch.Size([20, 4, 3]), tensor([0., 2.]))
     """
-    return _sample(model, x, passes, rng, whole)[0]
+    outputs, held = _sample(model, x, passes, rng, whole)
+    if held:
+        warnings.warn(
+            f"{listing(held)} stayed in evaluation mode, because training mode does more there "
+            "than drop. Dropout layers and F.dropout calls in there still ran, but any other "
+            "dropout was held off. Move such dropout into a layer of its own.",
+            stacklevel=2,
+        )
+    return outputs
 
 
 def _sample(

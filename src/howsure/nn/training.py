@@ -14,7 +14,7 @@ from howsure.core.progress import progress_bar
 from howsure.nn.examples import Examples
 from howsure.nn.outputs import as_output
 from howsure.nn.stack import DenseStack, Loss, Stack, is_dense
-from howsure.nn.state import borrowed, quiet_vmap
+from howsure.nn.state import borrowed, quiet_vmap, seeded
 from howsure.nn.switches import Interception
 
 # Members train together while each has at most this many weights, and values in a layer's output.
@@ -101,8 +101,9 @@ class Training:
             alone = torch.stack([self.loss(as_output(m.eval()(x.clone())), y) for m in members])
         if watch.largest > (most if x.is_cpu else most // 4):
             return None
+        dense = is_dense(members[0]) and self._trains_alike_when_dense(members[0], x, y)
         x, y = torch.stack([x] * len(members)), torch.stack([y] * len(members))
-        for kind in (DenseStack, Stack) if is_dense(members[0]) else (Stack,):
+        for kind in (DenseStack, Stack) if dense else (Stack,):
             # Training one by one repeats any error that does not come from stacking.
             with suppress(Exception), borrowed(members[0]):
                 stack = kind(members, self.loss)
@@ -113,3 +114,21 @@ class Training:
                 if alone.is_meta or torch.allclose(together, alone, rtol=1e-5, atol=1e-6):
                     return kind
         return None
+
+    @torch.no_grad()
+    def _trains_alike_when_dense(self, member: nn.Module, x: Tensor, y: Tensor) -> bool:
+        """Whether, in training mode, a member has the same loss and random draws in a `DenseStack`.
+
+        Layers without weights see the members' axis first there. One such as DropPath takes it for
+        the rows' axis, and would draw one mask for the whole batch.
+        """
+
+        def trace(kind: type[Stack]) -> Tensor:
+            with borrowed(member), seeded(0, member):
+                loss = kind([member.train()], self.loss).losses(x.clone()[None], y[None])
+                # Rare masks may drop nothing here, but the next draw shows how many were drawn.
+                return torch.cat([loss, torch.rand_like(loss)])
+
+        with suppress(Exception):
+            return x.is_meta or torch.allclose(trace(DenseStack), trace(Stack), 1e-5, 1e-6)
+        return False
