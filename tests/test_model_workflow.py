@@ -48,7 +48,7 @@ def test_the_log_likelihood_is_pymcs(family):
         "gap": draws.gaps[0],
     }
     values = {rv: point[rv.name] for rv in graph.free_RVs}
-    theirs = pm.logp(graph["y"], result.fit.model.observed).eval(values, mode="FAST_COMPILE")
+    theirs = pm.logp(graph["y"], result.fit.model.outcomes).eval(values, mode="FAST_COMPILE")
     ours = result.log_likelihood()["log_likelihood"]["y"][0, 0]
     np.testing.assert_allclose(ours, theirs, atol=1e-6)
 

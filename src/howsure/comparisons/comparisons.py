@@ -1,52 +1,85 @@
-"""From a quantity's posterior and its Estimates to ranks, contrasts and simultaneous intervals."""
+"""From a posterior and its estimates to ranks, differences and simultaneous intervals."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from howsure.core.interval import SIMULTANEOUS, Interval
-from howsure.frequentist.estimates import Estimates
-from howsure.frequentist.pairs import Pairs
-from howsure.comparisons.band import quantiles
-from howsure.results.fit import Counterpart
+from howsure.comparisons.band import quantiles, rank_limits, ranks
 from howsure.comparisons.quantity import Quantity
-from howsure.results.ranks import rank_quantity
+from howsure.core.interval import SIMULTANEOUS, Interval, by_method
+from howsure.models.closed_forms.posterior import Draws
 
 
 @dataclass(frozen=True, eq=False)
 class Comparisons:
-    """Among the labels of one quantity. `estimates` is None where there is no frequentist side."""
+    """Among the labels of one quantity, whose `pairs` are the frequentist side."""
 
     quantity: Quantity
-    estimates: Estimates | None
+    level: float
 
-    def ranks(self, better: str, level: float) -> Quantity:
+    def ranks(self, better: str) -> Quantity:
         """The `rank` quantity, whose intervals hold for all labels at once."""
-        if self._pairs is None or np.isnan(self._pairs.values).any():
-            return rank_quantity(self.quantity, better, level, np.empty(0), None)
-        significant = self._pairs.significant(level)
-        return rank_quantity(self.quantity, better, level, self._pairs.values, significant)
+        scores, level = self.quantity, self.level
+        posterior = Draws(ranks(scores.posterior.values, better))
+        limits = rank_limits(scores.band(level).beats(better))
+        credible = [
+            Interval(np.clip(median, best, worst), best, worst, level, "credible", SIMULTANEOUS)
+            for median, best, worst in zip(posterior.quantile(0.5), *limits, strict=True)
+        ]
+        return Quantity(
+            "rank",
+            posterior,
+            scores.labels,
+            scores.dim,
+            self._confident_ranks(better),
+            simultaneous=credible,
+            bounds=(1, len(scores)),
+            better="lower",
+        )
 
-    def counterpart(self, a: int, b: int, level: float) -> Counterpart:
-        """The frequentist side of the difference between two labels."""
-        if self._pairs is None:
-            return Counterpart()
-        reach, method = np.ptp(self.quantity.bounds), self.quantity.recommended_method
-        return Counterpart(confidence=self._pairs.difference(a, b, level, method, (-reach, reach)))
+    def difference(self, a: int, b: int) -> Quantity:
+        """The `difference` between the labels at two positions."""
+        scores, level = self.quantity, self.level
+        reach = scores.bounds[1] - scores.bounds[0]
+        bounds = -reach, reach
+        values = scores.posterior.values
+        posterior = Draws(values[..., a] - values[..., b])
+        simultaneous = []
+        if len(scores) > 2:
+            median, ends = posterior.quantile(0.5)[0], scores.band(level).interval(a, b)
+            simultaneous = [Interval(median, *ends, level, "credible", SIMULTANEOUS).within(bounds)]
+        intervals = [] if scores.pairs is None else scores.pairs.intervals(a, b, level)
+        return Quantity(
+            "difference",
+            posterior,
+            confidence=by_method(*(interval.within(bounds) for interval in intervals)),
+            no_confidence=scores.no_confidence,
+            simultaneous=simultaneous,
+            bounds=bounds,
+            percent=scores.percent,
+            uses_median=scores.uses_median,
+        )
 
-    def together(self, level: float) -> list[Interval]:
+    def together(self) -> list[Interval]:
         """Credible intervals that hold for all the labels at once: a band of equal tails."""
-        draws = self.quantity.draws
-        ranks = draws.argsort(axis=0).argsort(axis=0) / (len(draws) - 1)
-        tail = float(quantiles(np.minimum(ranks, 1 - ranks).min(axis=1), 1 - level))
+        draws, level = self.quantity.draws, self.level
+        places = draws.argsort(axis=0).argsort(axis=0) / (len(draws) - 1)
+        tail = float(quantiles(np.minimum(places, 1 - places).min(axis=1), 1 - level))
         ends = self.quantity.posterior.quantile(np.array([[0.5], [tail], [1 - tail]]))
         return [
             Interval(mid, low, high, level, "credible", SIMULTANEOUS) for mid, low, high in ends.T
         ]
 
-    @cached_property
-    def _pairs(self) -> Pairs | None:
-        if self.estimates is None:
-            return None
-        return Pairs(self.estimates.values, *self.estimates.differences())
+    def _confident_ranks(self, better: str) -> dict[str, list[Interval]]:
+        """The ranks that the adjusted tests leave open (Al Mohamad, Goeman and van Zwet 2022)."""
+        pairs = self.quantity.pairs
+        if pairs is None or np.isnan(pairs.values).any():
+            return {}
+        # Scores that are equal but for rounding error share a rank.
+        values = (pairs.values / (np.abs(pairs.values).max() or 1)).round(11)
+        ahead = values[:, None] > values if better == "higher" else values[:, None] < values
+        limits = rank_limits(ahead & pairs.significant(self.level))
+        rows = zip(1 + ahead.sum(axis=0), *limits, strict=True)
+        return {
+            SIMULTANEOUS: [Interval(*row, self.level, "confidence", SIMULTANEOUS) for row in rows]
+        }

@@ -4,16 +4,17 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any
 
-import numpy as np
-
+from howsure.comparisons.band import Band
 from howsure.core.errors import InputError, listing, plain
 from howsure.core.groups import label_text
 from howsure.core.interval import SIMULTANEOUS, Interval
 from howsure.core.types import UNBOUNDED, Better, Bounds, Floats, Label
-from howsure.models.closed_forms.posterior import Draws, Posterior, equal_tails
-from howsure.comparisons.band import Band
+from howsure.frequentist.pairs import AdjustedPairs
+from howsure.inference.intervals import equal_tailed, highest_density
+from howsure.inference.regions import in_pieces
+from howsure.models.closed_forms.posterior import Draws, Posterior
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,10 +47,15 @@ class Quantity:
         Whether each label has its own unit, as coefficients do, and so its own rounding.
     group : str
         Its group in `idata`. Very many labels go apart, as ArviZ plots all of "posterior".
+    pairs : AdjustedPairs, optional
+        The frequentist side of the differences between its labels.
+    uses_median : bool
+        Whether its estimate is the posterior median, as under an informative prior.
+    any_shape : bool
+        Whether its highest-density region may be several intervals.
+    stated : mapping of str to sequence
+        Its "hpd" and "eti" intervals as a file of format 1 has them.
     """
-
-    # Goes before the name of each credible interval, in a subclass that alters them.
-    qualifier: ClassVar[str] = ""
 
     name: str
     posterior: Posterior
@@ -64,6 +70,10 @@ class Quantity:
     least_critical: float = 0.0
     own_units: bool = False
     group: str = "posterior"
+    pairs: AdjustedPairs | None = None
+    uses_median: bool = False
+    any_shape: bool = False
+    stated: Mapping[str, Sequence[Interval]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.labels) or 1
@@ -76,7 +86,7 @@ class Quantity:
     @property
     def draws(self) -> Floats:
         """The draws, shaped (draw, label)."""
-        return self.posterior.values.reshape(-1, len(self))
+        return self.posterior.flat
 
     @property
     def recommended_method(self) -> str:
@@ -87,6 +97,14 @@ class Quantity:
     def recommended(self) -> Sequence[Interval | None]:
         """Each label's recommended confidence interval."""
         return self.confidence.get(self.recommended_method, [None] * len(self))
+
+    def estimates(self, level: float) -> list[float]:
+        """Each label's one estimate: its plain value if it has one, else its posterior median."""
+        plain = [None] * len(self) if self.uses_median else self.recommended
+        if all(plain):
+            return [one.estimate for one in plain if one]
+        medians = self.credible(level, SIMULTANEOUS if self.is_rank else "hpd")
+        return [(one or median).estimate for one, median in zip(plain, medians, strict=True)]
 
     def position(self, label: Any) -> int:
         """Where a label is. Labels read from a file are text, so 42 also finds "42"."""
@@ -107,6 +125,8 @@ class Quantity:
         """The "hpd", "eti" or "simultaneous" interval of each label."""
         if method == SIMULTANEOUS:
             return self.simultaneous
+        if method in self.stated and self.stated[method][0].level == level:
+            return self.stated[method]
         if (level, method) not in self._cache:
             self._cache[level, method] = self._credible(level, method)
         return self._cache[level, method]
@@ -123,33 +143,16 @@ class Quantity:
 
     def _credible(self, level: float, method: str) -> Sequence[Interval]:
         if method == "eti":
-            lower, upper = equal_tails(self.posterior, level)
+            lower, upper = equal_tailed(self.posterior, level)
         else:
-            lower, upper = self.posterior.hpd(level)
-            if isinstance(self.posterior, Draws) and not self.is_rank:
-                lower, upper = self._reaching_bounds(lower, upper, level)
+            bounds = UNBOUNDED if self.is_rank else self.bounds
+            lower, upper = highest_density(self.posterior, level, bounds)
         name = f"{method}, unadjusted" if self.is_rank else method
         rows = zip(self.posterior.quantile(0.5), lower, upper, strict=True)
-        return [Interval(*row, level, "credible", name) for row in rows]
-
-    def _reaching_bounds(self, lower: Floats, upper: Floats, level: float) -> tuple[Floats, Floats]:
-        """No draw falls on a bound, so extend an interval that leaves out next to none."""
-        sliver = (1 - level) / 50
-        near = (upper - lower) / 20
-        low, high = self.bounds
-        at_low = (lower <= self.posterior.quantile(sliver)) & (lower - low < near)
-        at_high = (upper >= self.posterior.quantile(1 - sliver)) & (high - upper < near)
-        return np.where(at_low, low, lower), np.where(at_high, high, upper)
-
-
-def by_method(*intervals: Interval) -> dict[str, list[Interval | None]]:
-    """`Quantity.confidence` for a single number, from its intervals, the recommended one first."""
-    return {interval.method: [interval] for interval in intervals}
-
-
-def by_methods(*series: Sequence[Interval | None]) -> dict[str, Sequence[Interval | None]]:
-    """`by_method` for several labels. A method that gives no label an interval is left out."""
-    return {one.method: intervals for intervals in series for one in intervals if one}
+        intervals = [Interval(*row, level, "credible", name) for row in rows]
+        if method == "hpd" and self.any_shape:
+            return list(map(in_pieces, intervals, self.draws.T))
+        return intervals
 
 
 def method_key(method: object) -> str:

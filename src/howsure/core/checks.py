@@ -178,3 +178,8 @@ def check_unused(reason: str, /, **options: object) -> None:
     if given := [name for name, value in options.items() if value is not None]:
         names = " and ".join(f"{name}=" for name in given)
         raise InputError(f"{names} cannot be used {reason}.")
+
+
+def seed_from(rng: np.random.Generator) -> int:
+    """A seed for draws that may be asked for later."""
+    return int(rng.integers(2**53))

@@ -1,5 +1,6 @@
 """The one interval type, for both kinds of interval."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
@@ -65,3 +66,13 @@ class Interval:
     def within(self, bounds: Bounds) -> Self:
         """Cut the interval at the limits of its quantity's range."""
         return replace(self, lower=max(self.lower, bounds[0]), upper=min(self.upper, bounds[1]))
+
+
+def by_method(*intervals: Interval) -> dict[str, list[Interval | None]]:
+    """`Quantity.confidence` for a single number, from its intervals, the recommended one first."""
+    return {interval.method: [interval] for interval in intervals}
+
+
+def by_methods(*series: Sequence[Interval | None]) -> dict[str, Sequence[Interval | None]]:
+    """`by_method` for several labels. A method that gives no label an interval is left out."""
+    return {one.method: intervals for intervals in series for one in intervals if one}

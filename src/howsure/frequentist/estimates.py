@@ -9,6 +9,7 @@ import numpy as np
 from howsure.core.interval import Interval
 from howsure.core.types import Floats
 from howsure.frequentist.estimate import Estimate
+from howsure.frequentist.pairs import Pairs
 
 # Derivatives are taken over this share of a standard error.
 _STEP = 1e-3
@@ -78,8 +79,8 @@ class Estimates:
             for value, se, df in rows
         ]
 
-    def differences(self) -> tuple[Floats, Floats]:
-        """The variance of each difference, or NaN, and its degrees of freedom."""
+    def pairs(self, method: str) -> Pairs:
+        """Their differences."""
 
         def of_pairs(matrix: Floats) -> Floats:
             own = matrix.diagonal(0, -2, -1)
@@ -87,7 +88,8 @@ class Estimates:
 
         variance = np.maximum(of_pairs(self.covariance), 1e-300)
         variance, df = self._restricted(variance, _satterthwaite(variance, of_pairs(self.wobbles)))
-        return np.where(np.isnan(self.values[:, None] + self.values), np.nan, variance), df
+        unknown = np.isnan(self.values[:, None] + self.values)
+        return Pairs(self.values, np.where(unknown, np.nan, variance), df, method)
 
     def _restricted(self, variance: Floats, df: Floats) -> tuple[Floats, Floats]:
         """Bessel's correction, for a variance by maximum likelihood."""

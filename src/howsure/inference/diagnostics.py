@@ -7,9 +7,8 @@ from typing import Any, Self
 import numpy as np
 
 from howsure.core.types import Floats
+from howsure.models.closed_forms.posterior import CHAINS, DRAWS
 
-CHAINS = 4
-DRAWS = 8000  # in all chains together, where draws are cheap
 FEWEST_EFFECTIVE = 1000
 LARGEST_RHAT = 1.01
 LARGEST_PARETO_K = 0.7

@@ -1,61 +1,68 @@
-"""Choosing an engine, and moving to a stronger one when the draws fail their checks."""
+"""The one function that picks a model's engine, and moves to a stronger one when it fails."""
 
-from collections.abc import Iterable
+from functools import reduce
+from typing import Any
 
 import numpy as np
 
 from howsure.core.checks import check_choice
-from howsure.core.errors import InferenceError, InputError
+from howsure.core.errors import InputError
 from howsure.core.interrupts import holding_ctrl_c
 from howsure.core.progress import progress_bar
-from howsure.inference.recipe import Recipe, Sample
+from howsure.core.refusals import end_of_input
+from howsure.inference.sample import Sample
+from howsure.models.base import Joint, Model, Reduction
 
 ENGINES = ("auto", "exact", "importance", "nuts")
-# With more sampled parameters than this, importance weights collapse too often to be worth a try.
-MOST_IMPORTANCE_PARAMETERS = 72
 
 
-def wants_exact(engine: str) -> bool:
-    """For a model with a closed-form posterior: whether to use it."""
-    return check_choice("engine", engine, ENGINES) in ("auto", "exact")
+def infer(model: Model, engine: str, rng: np.random.Generator, start: Any = None) -> Sample:
+    """A model's posterior, by the cheapest route that passes its checks, or `InferenceError`.
 
-
-def sample(recipe: Recipe, engine: str, rng: np.random.Generator, parameters: float = 0) -> Sample:
-    """Draw from a model's posterior, or raise `InferenceError`.
-
-    `parameters` is the number of sampled parameters, where it can be large. Start values are zero
-    on the unconstrained scale, so a model should be centred and scaled to its data.
+    `start` is for a model's own sampler, where the caller has already found the posterior's mode.
     """
-    if check_choice("engine", engine, ENGINES) == "exact":
-        raise InputError("engine='exact' needs a closed form, which this model lacks. Use 'auto'.")
-    recipe.load()
-    with progress_bar("Fitting") as bar:
-        small = parameters <= MOST_IMPORTANCE_PARAMETERS
-        if engine == "importance" or (engine == "auto" and small):
-            with holding_ctrl_c():
-                from howsure.inference.importance import sample_importance
+    check_choice("engine", engine, ENGINES)
+    end_of_input()
+    if isinstance(model, Joint):
+        first, *others = model.parts
+        samples = [infer(first, engine, rng), *(infer(part, "auto", rng) for part in others)]
+        return reduce(lambda found, other: found.beside(other, rng), samples)
 
-            weighted = sample_importance(recipe, rng, bar)
-            if weighted is not None and weighted.diagnostics.ok:
-                return weighted
+    if engine in ("auto", "exact") or not model.has_graph:
+        if (variables := model.closed_form(rng)) is not None:
+            return Sample.of(variables)
+        if engine == "exact":
+            raise InputError(
+                "engine='exact' needs a closed form, which this model lacks. Use 'auto'."
+            )
 
-        with holding_ctrl_c():
-            from howsure.inference.nuts import EFFORTS, sample_nuts
-
-        tries = (sample_nuts(recipe, effort, rng, bar) for effort in EFFORTS)
-        return first_sound(tries, "Look for extreme scores")
-
-
-def first_sound(tries: Iterable[Sample], advice: str) -> Sample:
-    """The first of some rising efforts that passes its checks. The last may diverge a little."""
-    for found in tries:
-        if found.diagnostics.ok and not found.diagnostics.divergences:
+    if engine != "nuts":
+        found = _by_importance(model, rng)
+        if found is None or not found.diagnostics.ok:
+            found = _by_own_sampler(model, rng, start)
+        if found is not None and found.diagnostics.ok:
             return found
-    if found.diagnostics.ok:
-        return found
-    raise InferenceError(
-        f"The fit did not converge: {'; '.join(found.diagnostics.problems)}. {advice}, or give a "
-        "more informative prior=. The draws are in this error's `draws`.",
-        found.draws,
-        found.diagnostics,
-    )
+
+    from howsure.inference.nuts import sample_nuts
+
+    return sample_nuts(model, rng)
+
+
+def _by_importance(model: Model, rng: np.random.Generator) -> Sample | None:
+    reduction: Reduction | None = model.reduction()
+    if reduction is None:
+        return None
+    with holding_ctrl_c():
+        from howsure.inference.importance import sample_importance
+    with progress_bar("Fitting") as bar:
+        return sample_importance(reduction, rng, bar)
+
+
+def _by_own_sampler(model: Any, rng: np.random.Generator, start: Any) -> Sample | None:
+    """For the models whose sampler works from their terms. Each is imported only for its model."""
+    match model.sampler:
+        case "mixed":
+            from howsure.inference.mixed.engine import sample_mixed
+
+            return sample_mixed(model, rng, start)
+    return None

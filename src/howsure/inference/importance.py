@@ -11,7 +11,8 @@ from scipy import optimize, special
 from howsure.core.types import Floats
 from howsure.inference.diagnostics import DRAWS, FEWEST_EFFECTIVE, LARGEST_PARETO_K, Diagnostics
 from howsure.inference.proposal import Proposal
-from howsure.inference.recipe import Recipe, Sample
+from howsure.inference.sample import Sample
+from howsure.models.base import Reduction
 
 MOST_ROUNDS = 30
 MOST_BATCHES = 8
@@ -20,19 +21,22 @@ WANTED_EFFECTIVE = 0.5625
 ATTEMPTS = 4
 
 
-def sample_importance(recipe: Recipe, rng: np.random.Generator, bar: Any) -> Sample | None:
-    """`resampled_points` of a PyMC model, as its variables."""
-    from howsure.inference.batched import batched
+def sample_importance(reduction: Reduction, rng: np.random.Generator, bar: Any) -> Sample | None:
+    """`resampled_points` of a model's marginal density, as the model's variables."""
+    start, size, draws = reduction.start, len(reduction.start), reduction.draws or DRAWS
+    proposal = None
+    if reduction.covariance is not None:
+        proposal = Proposal.normal(np.zeros(size), reduction.covariance)
 
-    model = batched(recipe)
-    found = resampled_points(lambda points: model.log_density(points, recipe), model.size, rng, bar)
-    if found is None:
+    def log_density(offsets: Floats) -> Floats:
+        with np.errstate(all="ignore"):
+            values = reduction.log_density(start + offsets)
+        return np.where(np.isfinite(values), values, -np.inf)
+
+    if (found := resampled_points(log_density, size, rng, bar, proposal, draws)) is None:
         return None
-    points, diagnostics = found
-    try:
-        return Sample(model.draws(points, recipe, rng), diagnostics)
-    except np.linalg.LinAlgError:
-        return None
+    offsets, diagnostics = found
+    return Sample.of(reduction.complete(start + offsets, rng), diagnostics)
 
 
 def resampled_points(

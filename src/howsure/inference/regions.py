@@ -4,14 +4,23 @@ Density is read from the spacing of the sorted draws, which needs no bandwidth a
 tails and hard bounds. A gap counts only where it is deeper than sampling noise makes one.
 """
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
+from howsure.core.interval import Interval
 from howsure.core.types import Bounds, Floats
 
 # A gap must be this many sds of the log spacing below the lower of its two peaks.
 _GAP_SDS = 7.5
+
+
+def in_pieces(shortest: Interval, draws: Floats) -> Interval:
+    """The HPD region of some draws, given their shortest single interval."""
+    if (pieces := separate_pieces(draws, shortest.level)) is None:
+        return shortest
+    return replace(shortest, lower=pieces[0][0], upper=pieces[-1][1], segments=pieces)
 
 
 def separate_pieces(draws: Floats, level: float) -> tuple[Bounds, ...] | None:

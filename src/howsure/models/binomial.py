@@ -1,98 +1,103 @@
-"""Models of right and wrong answers."""
+"""The Beta-binomial model of right and wrong answers."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar
 
 import numpy as np
-import pymc as pm
-import pytensor.tensor as pt
-from pytensor.tensor.special import betaln
 
-from howsure.models.common import Tensor, data, normal_cdf, standard_normal
-
-
-def beta_binomial(
-    correct: np.ndarray, n: np.ndarray, prior: np.ndarray, *, whole: bool
-) -> pm.Model:
-    """accuracy ~ Beta(a, b); correct ~ Binomial(n, accuracy)."""
-    with pm.Model() as model:
-        shapes = data("prior", prior)
-        accuracy = pm.Beta("accuracy", shapes[0], shapes[1])
-        _observe(correct, n, accuracy, whole)
-    return model
+from howsure.core.checks import seed_from
+from howsure.core.types import UNIT, Bounds, Floats, Label
+from howsure.models.base import UNSAVED, Model, NamedDraws, Observed, add_dim
+from howsure.models.beta_priors import UNIFORM, BetaPrior, other_beta_priors
+from howsure.models.closed_forms.posterior import Exact
+from howsure.models.symptoms import REPLICATES, Symptom, prior_conflict
 
 
-def clustered_binomial(
-    correct: np.ndarray,
-    n: np.ndarray,
-    influence: np.ndarray,
-    summary: np.ndarray,
-    prior: np.ndarray,
-) -> pm.Model:
-    """Each cluster has its own accuracy, from a Beta; those are integrated out.
+@dataclass(frozen=True, eq=False)
+class BetaBinomial(Model):
+    """share ~ Beta(a, b) and correct ~ Binomial(n, share), independently for each label.
 
-    The clusters' spread gives the correlation within a cluster, and so the number of independent
-    items that the data is worth. `accuracy` is the Beta posterior of the observed overall score
-    at that number. The Beta's own mean, `typical`, is not the overall score when a cluster's size
-    predicts how it scores.
-
-    Parameters
+    Attributes
     ----------
     correct, n : array
-        The distinct (correct, size) pairs among the clusters.
-    influence : array
-        How many clusters each pair stands for, counting small ones by their weight in the score.
-    summary : array
-        The overall score p; Σ w² and Σ w² / size over clusters of weight w; and the score's
-        jackknife variance over p (1 - p). The data is worth no more than that allows, as a Beta
-        understates the spread of clusters of which a few fail.
-    prior : array
-        The Beta prior's two shapes.
+        From a published score, neither need be whole. The fractions then join the prior.
+    prior : (a, b)
+        Each a number, or an array over the labels.
+    name, outcome : str
+        The variables of the score, which is the share within `bounds`, and of the counts.
+    rows : array, optional
+        For a single label, each item's outcome. They are then what is observed.
     """
-    with pm.Model() as model:
-        k, size, shapes = data("correct", correct), data("n", n), data("prior", prior)
-        typical = pm.Beta("typical", 1, 1)
-        correlation = pm.Beta("correlation", 0.5, 0.5)
-        # Past this concentration, differences of log-gammas are rounding error.
-        concentration = (1 - correlation) / (correlation + 1e-9)
-        a, b = typical * concentration, (1 - typical) * concentration
-        likelihood = betaln(k + a, size - k + b) - betaln(a, b)
-        pm.Potential("observed", (data("influence", influence) * likelihood).sum())
 
-        totals = data("summary", summary)
-        score, if_identical, if_independent = totals[0], totals[1], totals[2]
-        modelled = correlation * if_identical + (1 - correlation) * if_independent
-        worth = 1 / pt.maximum(modelled, totals[3])
-        pm.Deterministic("effective_n", worth)
-        right, wrong = shapes[0] + score * worth, shapes[1] + (1 - score) * worth
-        uniform = normal_cdf(standard_normal("accuracy"))
-        pm.Deterministic("accuracy", pt.betaincinv(right, wrong, uniform))
-    return model
+    kind: ClassVar = "rows"
 
+    correct: Floats
+    n: Floats
+    prior: BetaPrior = UNIFORM
+    name: str = "accuracy"
+    labels: tuple[Label, ...] = ()
+    dim: str = ""
+    bounds: Bounds = UNIT
+    outcome: str = "correct"
+    rows: np.ndarray | None = field(default=None, metadata=UNSAVED)
 
-def paired_outcomes(counts: np.ndarray, prior: np.ndarray) -> pm.Model:
-    """Each item is right for only a, only b, both or neither, with Dirichlet probabilities."""
-    with pm.Model() as model:
-        observed = data("counts", counts)
-        shares = pm.Dirichlet("shares", data("prior", prior), shape=4)
-        pm.Multinomial("observed", observed.sum(), shares, observed=observed)
-        pm.Deterministic("difference", shares[0] - shares[1])
-    return model
+    @property
+    def is_whole(self) -> bool:
+        """Whether these are true counts."""
+        return not (np.any(self.correct % 1) or np.any(self.n % 1))
 
+    def define(self, pm: Any) -> None:
+        (right, wrong), observed = self._whole_counts, self.observed()
+        a = self.prior[0] + self.correct - right
+        b = self.prior[1] + self.n - self.correct - wrong
+        dims, (low, high) = add_dim(pm, self.dim, self.labels), self.bounds
+        shapes = (a, b) if dims else (a[0], b[0])
+        if self.bounds == UNIT:
+            share = pm.Beta(self.name, *shapes, dims=dims)
+        else:
+            share = pm.Beta(f"{self.name}_share", *shapes, dims=dims)
+            pm.Deterministic(self.name, low + (high - low) * share, dims=dims)
+        pm.modelcontext(None).add_coords(observed.coords)
+        if self.rows is None:
+            pm.Binomial(self.outcome, right + wrong, share, observed=right, dims=observed.dim)
+        else:
+            pm.Bernoulli(self.outcome, share, observed=observed.values, dims=observed.dim)
 
-def independent_outcomes(
-    correct: np.ndarray, n: np.ndarray, prior: np.ndarray, *, whole: bool
-) -> pm.Model:
-    """Two accuracies on different items, each with a row of `prior` as its Beta prior."""
-    with pm.Model() as model:
-        shapes = data("prior", prior)
-        accuracy = pm.Beta("accuracy", shapes[:, 0], shapes[:, 1], shape=2)
-        _observe(correct, n, accuracy, whole)
-        pm.Deterministic("difference", accuracy[0] - accuracy[1])
-    return model
+    def observed(self) -> Observed:
+        if self.rows is not None:
+            return Observed(self.outcome, "row", self.rows.astype(np.int64))
+        if self.labels:
+            return Observed(self.outcome, self.dim, self._whole_counts[0], self.labels)
+        return Observed(self.outcome, "count", self._whole_counts[0])
 
+    def constants(self) -> Mapping[str, Any]:
+        return {} if self.rows is not None else {"n": (self.observed().dim, self.n)}
 
-def _observe(correct: np.ndarray, n: np.ndarray, accuracy: Tensor, whole: bool) -> None:
-    """The binomial likelihood, or its kernel where a published score gives no whole counts."""
-    k, size = data("correct", correct), data("n", n)
-    if whole:
-        pm.Binomial("observed", size, accuracy, observed=k)
-    else:
-        pm.Potential("observed", k * pt.log(accuracy) + (size - k) * pt.log1p(-accuracy))
+    def closed_form(self, rng: np.random.Generator) -> dict[str, Exact]:
+        low, high = self.bounds
+        shapes = self.prior[0] + self.correct, self.prior[1] + self.n - self.correct
+        return {self.name: Exact("beta", (*shapes, low, high - low), seed_from(rng))}
+
+    def latent(self, draws: NamedDraws, rng: np.random.Generator) -> NamedDraws:
+        low, high = self.bounds
+        return {f"{self.name}_share": (draws[self.name] - low) / (high - low)}
+
+    def other_priors(self) -> Mapping[str, Model]:
+        others = other_beta_priors(self.prior).items()
+        return {name: replace(self, prior=other) for name, other in others}
+
+    def symptoms(self, draws: NamedDraws, rng: np.random.Generator) -> list[Symptom]:
+        if np.max(self.prior) <= 1:
+            return []
+        right, wrong = self._whole_counts
+        shares = rng.beta(*self.prior, (REPLICATES, len(right)))
+        return [prior_conflict(right.sum(), rng.binomial(right + wrong, shares).sum(axis=1))]
+
+    def too_small(self) -> str:
+        return "A count cannot show whether items are independent. If not, use cluster=."
+
+    @property
+    def _whole_counts(self) -> tuple[np.ndarray, np.ndarray]:
+        right, wrong = np.floor(np.array([self.correct, self.n - self.correct]) + 1e-9)
+        return right.astype(np.int64), wrong.astype(np.int64)

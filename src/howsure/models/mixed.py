@@ -60,7 +60,7 @@ class MixedModel:
         return Ordinal(tuple(values.tolist()))
 
     @cached_property
-    def observed(self) -> np.ndarray:
+    def outcomes(self) -> np.ndarray:
         """The outcomes as the likelihood has them: for an ordinal one, positions from 0."""
         values = self.rows.values
         if isinstance(self.family, Ordinal):
@@ -70,7 +70,7 @@ class MixedModel:
     @cached_property
     def response(self) -> Floats:
         """The `y` of the family's methods."""
-        return self.family.response(self.observed.astype(float))
+        return self.family.response(self.outcomes.astype(float))
 
     @property
     def has_noise(self) -> bool:

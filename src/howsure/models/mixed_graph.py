@@ -16,38 +16,37 @@ from howsure.models.quantities import DIMS, second_moments, typical_auxiliary
 from howsure.models.variable_names import outcome_name, safe_name
 
 
-def build(model: MixedModel) -> pm.Model:
-    """The model with the user's labels and units, and the names of its Result's quantities."""
+def define(model: MixedModel) -> None:
+    """Add it to the open `pm.Model`, with the user's labels and units."""
     design, priors, covariates = model.design, model.priors, model.rows.covariates
     coords = {DIMS[name]: coordinate(labels) for name, labels in model.labels.items() if labels}
-    with pm.Model(coords=coords | {"row": np.arange(covariates.size)}, model=None) as graph:
-        x = pm.Data("x", design.fixed.matrix(covariates).toarray(), dims=("row", "term"))
-        coefficient = _normal("coefficient", priors.coefficients)
-        eta = x @ coefficient
-        if design.offsets:
-            eta += pm.Data("offset", model.offset, dims="row")
+    pm.modelcontext(None).add_coords(coords | {"row": np.arange(covariates.size)})
+    x = pm.Data("x", design.fixed.matrix(covariates).toarray(), dims=("row", "term"))
+    coefficient = _normal("coefficient", priors.coefficients)
+    eta = x @ coefficient
+    if design.offsets:
+        eta += pm.Data("offset", model.offset, dims="row")
 
-        halves = [*priors.sds, priors.noise][: len(model.labels["sd"])]
-        sd: Any = _half_student("sd", halves, dims="source") if halves else None
-        roots, deviations, correlations, start = [], [], list[Any](), 0
-        for group in design.groupings:
-            size = group.shape[1]
-            root, deviation, effect = _grouped(model, group, sd[start : start + size], correlations)
-            roots.append(root)
-            deviations.append(deviation.ravel())
-            eta, start = eta + effect, start + size
-        for name, parts in (("deviation", deviations), ("correlation", correlations)):
-            if parts:
-                pm.Deterministic(name, pt.concatenate(parts), dims=DIMS[name])
+    halves = [*priors.sds, priors.noise][: len(model.labels["sd"])]
+    sd: Any = _half_student("sd", halves, dims="source") if halves else None
+    roots, deviations, correlations, start = [], [], list[Any](), 0
+    for group in design.groupings:
+        size = group.shape[1]
+        root, deviation, effect = _grouped(model, group, sd[start : start + size], correlations)
+        roots.append(root)
+        deviations.append(deviation.ravel())
+        eta, start = eta + effect, start + size
+    for name, parts in (("deviation", deviations), ("correlation", correlations)):
+        if parts:
+            pm.Deterministic(name, pt.concatenate(parts), dims=DIMS[name])
 
-        typical = None
-        if model.has_noise:
-            is_residual = model.family.noise == "residual"
-            typical = sd[-1] if is_residual else _half_student("dispersion", [priors.noise])
-        given = _auxiliary(model, typical)
-        _add_shares(model, coefficient, roots, SimpleNamespace(noise=typical, nu=given.nu))
-        model.family.observe(outcome_name(model), eta, given, observed=model.observed, dims="row")
-    return graph
+    typical = None
+    if model.has_noise:
+        is_residual = model.family.noise == "residual"
+        typical = sd[-1] if is_residual else _half_student("dispersion", [priors.noise])
+    given = _auxiliary(model, typical)
+    _add_shares(model, coefficient, roots, SimpleNamespace(noise=typical, nu=given.nu))
+    model.family.observe(outcome_name(model), eta, given, observed=model.outcomes, dims="row")
 
 
 def _normal(name: str, prior: NormalPrior) -> Any:

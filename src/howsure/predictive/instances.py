@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from howsure.core.checks import check_count, check_share, check_unused
+from howsure.core.errors import InputError
+from howsure.core.types import Integers
+from howsure.data.predictions import as_probabilities, refuse
 from howsure.predictive.segmentation.pixel import pixel_shapes
 from howsure.predictive.segmentation.radial import Dense, radial_shapes
 from howsure.predictive.segmentation.result import Instances
 from howsure.predictive.segmentation.shapes import Shapes, as_image, as_labels
 from howsure.predictive.segmentation.stars import Stars, ray_directions
-from howsure.core.checks import check_count, check_share, check_unused
-from howsure.core.errors import InputError
-from howsure.core.types import Integers
-from howsure.data.predictions import as_probabilities, refuse
 
 # The pixel approach compares every two members.
 MOST_MEMBERS = 500

@@ -6,16 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from howsure.results.coverage.answer import Coverage
-from howsure.results.coverage.judging import Trial, judged, stacks_of
-from howsure.results.coverage.outcomes import Outcomes
 from howsure.core.blocks import blocks
-from howsure.core.checks import check_count, check_level, check_rng
+from howsure.core.checks import check_count, check_level, check_rng, seed_from
 from howsure.core.errors import InferenceError, InputError, counted
 from howsure.core.parallel import check_jobs, through_joblib
 from howsure.core.progress import progress_bar
 from howsure.core.types import Rng
-from howsure.models.closed_forms.posterior import seed_from
+from howsure.results.coverage.answer import Coverage
+from howsure.results.coverage.judging import Trial, judged, stacks_of
+from howsure.results.coverage.outcomes import Outcomes
 
 MOST_REPEATS = 1_000_000
 # Outcomes are enumerated up to this many, or up to `repeats` if that is more.

@@ -2,24 +2,17 @@
 
 import json
 import os
-import re
-from collections import defaultdict
-from dataclasses import is_dataclass
-from functools import cache
-from importlib import import_module
 from pathlib import Path
-from typing import Any, cast
 
-import numpy as np
 import xarray as xr
 
 from howsure.core.errors import InputError
-from howsure.results.result import Result
+from howsure.results.files.encoding import Decoder
 from howsure.results.files.saving import FORMAT_VERSION, REMADE
+from howsure.results.result import Result
 
 # Compressed arrays can be far larger in memory than on disk.
 MOST_BYTES = 16 * 2**30
-_NEVER_SAVED = ("cli", "nn", "reporting")
 
 
 def load(path: str | os.PathLike[str]) -> Result:
@@ -55,9 +48,15 @@ def load(path: str | os.PathLike[str]) -> Result:
         with xr.open_datatree(file, engine="h5netcdf", phony_dims="access") as tree:
             _check_header(path, tree)
             tree.load()
-        result = _decode(json.loads(tree["howsure"]["structure"].to_numpy().tobytes()), tree)
-        # Printing touches every part, so a file that does not hold together fails here.
-        result.blocks()
+        structure = json.loads(tree["howsure"]["structure"].to_numpy().tobytes())
+        if tree.attrs["howsure_format"] == 1:
+            from howsure.results.files.version_1.migration import migrated
+
+            result = migrated(structure, tree, Result)
+        else:
+            result = Decoder(tree, Result).decoded(structure)
+        # The table touches every quantity, so a file that does not hold together fails here.
+        result.rows()
     except InputError:
         raise
     except Exception as error:
@@ -88,43 +87,3 @@ def _check_header(path: object, tree: xr.DataTree) -> None:
         )
     if tree.nbytes > MOST_BYTES:
         raise InputError(f"{path} holds more than the limit of {MOST_BYTES >> 30} GB of arrays.")
-
-
-def _decode(value: Any, tree: xr.DataTree) -> Any:
-    match value:
-        case list():
-            return [_decode(part, tree) for part in value]
-        case {"tuple": parts}:
-            return tuple(_decode(parts, tree))
-        case {"pairs": pairs}:
-            return dict(_decode(pairs, tree))
-        case {"objects": parts}:
-            return np.fromiter(_decode(parts, tree), dtype=object, count=len(parts))
-        case {"array": name}:
-            return tree["howsure"][name].to_numpy()
-        case {"draws": name}:
-            return tree["posterior"][name].to_numpy()
-        case {"type": name, "fields": fields}:
-            return saved_type(name)(**{key: _decode(part, tree) for key, part in fields.items()})
-    return value
-
-
-@cache
-def saved_type(name: str) -> type:
-    """One of howsure's own dataclasses. Only its name is saved, so that it may move."""
-    for module in modules_by_class().get(name, ()):
-        if is_dataclass(found := getattr(import_module(module), name)):
-            return cast(type, found)
-    raise InputError(f"The file holds a {name!r}, which is unknown. Upgrade howsure.")
-
-
-@cache
-def modules_by_class() -> dict[str, list[str]]:
-    """Where each class is defined, read from the source: importing it all would take a second."""
-    package, modules = Path(__file__).parents[1], defaultdict(list)
-    for file in sorted(package.rglob("*.py")):
-        parts = file.relative_to(package).with_suffix("").parts
-        if parts[0] not in _NEVER_SAVED:
-            for name in re.findall(r"\nclass (\w+)", file.read_text("utf-8")):
-                modules[name].append(".".join(["howsure", *parts]).removesuffix(".__init__"))
-    return dict(modules)

@@ -1,21 +1,33 @@
-"""The public function."""
+"""A hierarchical model from a formula."""
 
 from collections.abc import Mapping
 from typing import Any, Literal
 
 import numpy as np
 
-from howsure.analyses.model.fit import FormulaFit
-from howsure.models.mixed_soundness import require_noise, require_sound
+from howsure.comparisons.quantity import Quantity
 from howsure.core.checks import check_choice, check_count, check_level, check_rng, check_unused
 from howsure.core.errors import Fix, InputError, Placeholder
-from howsure.core.refusals import refusing_once
+from howsure.core.refusals import end_of_input, refusing_once
 from howsure.core.scale import Scale
-from howsure.core.types import Better, Missing, Rng
+from howsure.core.types import POSITIVE, UNBOUNDED, UNIT, Better, Missing, Rng
 from howsure.data.formula_rows import read_formula_rows
+from howsure.inference.engines import infer
+from howsure.inference.mixed.counterparts import confidence_of
+from howsure.inference.mixed.engine import with_few_threads
+from howsure.inference.mixed.likelihood import LikelihoodFit, fit_likelihood
+from howsure.inference.mixed.mode import posterior_mode
+from howsure.inference.sample import Sample
+from howsure.models.closed_forms.posterior import Posterior
 from howsure.models.families import FAMILIES
-from howsure.models.mixed import MixedModel
+from howsure.models.formula import FormulaModel
+from howsure.models.mixed_soundness import require_noise, require_sound
+from howsure.models.quantities import DIMS, named
 from howsure.results.result import Result
+from howsure.results.text.model import describe_model, findings
+
+_BOUNDS = {"sd": POSITIVE, "dispersion": POSITIVE, "nu": (2.0, np.inf), "correlation": (-1.0, 1.0)}
+_BOUNDS |= {"share": UNIT, "r2": UNIT}
 
 
 @refusing_once
@@ -101,12 +113,60 @@ def model(
         **choosing,
     )
     require_sound(rows, family)
-    fit = FormulaFit(MixedModel.of(rows, family, prior))
-    scale = Scale((rows.outcome,), better=better)
-    require_noise(fit.model)
-    result = Result.of(fit, level, engine, generator, notes, scale=scale)
-    result.notes += fit.findings(result)
-    return result
+    mixed = FormulaModel.of(rows, family, prior)
+    require_noise(mixed)
+    end_of_input()
+
+    start, likelihood = _maximised(mixed, level)
+    sample = infer(mixed, engine, generator, start)
+    names = named(mixed, mixed.prior_draws(1, np.random.default_rng(0)))
+    quantities = [_quantity(mixed, name, sample[name], likelihood, level) for name in names]
+    sample = Sample({name: sample[name] for name in names}, sample.diagnostics)
+    result = Result.of(
+        "model",
+        mixed,
+        sample,
+        quantities,
+        level,
+        generator,
+        notes,
+        scale=Scale((rows.outcome,), better=better),
+        about={"likelihood": likelihood and likelihood.arrays()},
+    )
+    result.notes += findings(result, mixed)
+    return result.described(describe_model, mixed)
+
+
+def _maximised(mixed: FormulaModel, level: float) -> tuple[Any, LikelihoodFit | None]:
+    """The posterior's mode, and the likelihood's maximum as found from there, where they exist."""
+    try:
+        with np.errstate(all="ignore"), with_few_threads(mixed):
+            start = posterior_mode(mixed)
+            return start, fit_likelihood(*start, level)
+    except (FloatingPointError, np.linalg.LinAlgError):
+        return None, None
+
+
+def _quantity(
+    mixed: FormulaModel,
+    name: str,
+    posterior: Posterior,
+    likelihood: LikelihoodFit | None,
+    level: float,
+) -> Quantity:
+    return Quantity(
+        name,
+        posterior,
+        mixed.labels.get(name, ()),
+        DIMS.get(name, ""),
+        *confidence_of(mixed, likelihood, name, level),
+        bounds=_BOUNDS.get(name, UNBOUNDED),
+        percent=name == "share",
+        better="lower" if name in ("sd", "share") else None,
+        own_units=name in ("coefficient", "sd", "log_sd_slope"),
+        group="deviations" if name == "deviation" else "posterior",
+        uses_median=name == "coefficient" and bool(mixed.priors.coefficients.set),
+    )
 
 
 def _check_family_options(family: str, trials: Any, noise_x: Any, se: Any) -> Any:

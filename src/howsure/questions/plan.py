@@ -9,8 +9,6 @@ import numpy as np
 import scipy
 from scipy import special
 
-from howsure.results.plan import Plan, level_for_pairs
-from howsure.frequentist.power import Design, Means, PairedProportions, Pilot, Proportions
 from howsure.core.checks import (
     check_choice,
     check_count,
@@ -23,6 +21,8 @@ from howsure.core.checks import (
 )
 from howsure.core.errors import InputError, counted
 from howsure.core.types import Rng
+from howsure.frequentist.power import Design, Means, PairedProportions, Pilot, Proportions
+from howsure.results.plan import Plan, level_for_pairs
 
 LARGEST_SIZE = 10**11
 MOST_MODELS = 10_000

@@ -7,15 +7,17 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from howsure.analyses.summarize.fit import GivenPosterior, GivenVariable
-from howsure.data.posteriors import read_posterior
+from howsure.comparisons.quantity import Quantity
 from howsure.core.checks import check_level, check_rng
 from howsure.core.errors import InputError, listing, plain
 from howsure.core.scale import resolve_better
 from howsure.core.types import Better, Label, Rng
+from howsure.data.posteriors import read_posterior
 from howsure.inference.diagnostics import Diagnostics
+from howsure.inference.sample import Sample
 from howsure.models.closed_forms.posterior import Draws
 from howsure.results.result import Result
+from howsure.results.text.summarize import describe_draws
 
 ENGINE = "given"
 
@@ -69,24 +71,27 @@ def summarize(
     taken = ["chain", "draw", *{v.dim for v in variables}, *(v.name for v in variables)]
     if twice := {name for name in taken if name and taken.count(name) > 1}:
         raise InputError(f"The name {listing(twice)} is used twice. Rename that variable.")
-    fit = GivenPosterior(variables, _diagnose(variables, statistics, notes))
-    return Result.of(fit, level, "auto", generator, notes, better)
+    posteriors = {variable.name: variable.posterior for variable in variables}
+    sample = Sample(posteriors, _diagnose(variables, statistics, notes))
+    result = Result.of("summarize", None, sample, variables, level, generator, notes, better=better)
+    return result.described(describe_draws)
 
 
-def _variable(name: str, array: xr.DataArray, notes: list[str]) -> GivenVariable:
+def _variable(name: str, array: xr.DataArray, notes: list[str]) -> Quantity:
     """Several dimensions become one, with tuples as its labels."""
     if "/" in name:
         notes.append(f"{name!r} is called {name.replace('/', '_')!r}, as ArviZ allows no slash.")
     dims = array.dims[2:]
     axes = [_labels(array[dim]) for dim in dims]
     labels = tuple(product(*axes)) if len(axes) > 1 else tuple(*axes)
-    return GivenVariable(
+    return Quantity(
         name.replace("/", "_"),
         Draws(array.to_numpy().reshape(*array.shape[:2], -1)),
         labels,
         "_".join(map(str, dims)).replace("/", "_"),
         no_confidence="only the posterior was given",
         own_units=True,
+        any_shape=True,
     )
 
 
@@ -97,7 +102,7 @@ def _labels(coordinate: xr.DataArray) -> list[Label]:
 
 
 def _diagnose(
-    variables: Sequence[GivenVariable], statistics: xr.Dataset, notes: list[str]
+    variables: Sequence[Quantity], statistics: xr.Dataset, notes: list[str]
 ) -> Diagnostics:
     """Diagnose each variable, and name in the notes those that fail."""
     divergences = int(statistics["diverging"].sum()) if "diverging" in statistics else 0

@@ -177,7 +177,7 @@ def report(
 def _analyse(
     design: Experiment, shared: Mapping[str, Any], better: Better | None, rope: float | None
 ) -> Result:
-    function = getattr(import_module(f"howsure.analyses.{design.analysis}"), design.analysis)
+    function = getattr(import_module(f"howsure.questions.{design.analysis}"), design.analysis)
     takes = inspect.signature(function).parameters
     options = {
         name: value for name, value in {**shared, **design.options}.items() if value is not None
@@ -200,13 +200,15 @@ def _analyse(
 
 
 def _plots(result: Result) -> list[str]:
+    from howsure.results.plots.common import own_plots
+
     main = result.quantity()
     plots = [image(result.plot(), f"The intervals of {main.name}, as in the table above")]
-    if "matrix" in result.fit.plots and 2 < len(main) <= _MOST_IN_MATRIX:
+    if "matrix" in own_plots(result) and 2 < len(main) <= _MOST_IN_MATRIX:
         plots.append(
             image(result.plot("matrix"), "The probability that each model is above each other")
         )
-    if "profile" in result.fit.plots:
+    if "profile" in own_plots(result):
         plots.append(image(result.plot("profile"), "The share of runs above each score"))
     if any(quantity.name == "share" for quantity in result.quantities):
         plots.append(image(result.plot("sd"), "The sd of each source, as in the table above"))

@@ -6,18 +6,20 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from howsure.comparisons.band import ranks
 from howsure.core.checks import check_choice
 from howsure.core.errors import InputError
 from howsure.core.types import Floats
-from howsure.results.document import Block, Printable, Table
+from howsure.inference.predictive import Predictive
+from howsure.models.base import Observed, still_held
 from howsure.models.symptoms import REPLICATES, Symptom, alarms
+from howsure.results.answer import Answer
+from howsure.results.document import Block, Printable, Table
 
 if TYPE_CHECKING:
     import pandas as pd
     import xarray as xr
     from matplotlib.figure import Figure
-
-    from howsure.results.result import Result
 
 type Statistics = Callable[[Floats], float] | Sequence[Any] | Mapping[str, Any] | None
 
@@ -102,82 +104,104 @@ class Check(Printable):
         ]
 
 
-def run_check(result: "Result", statistics: Statistics, log_likelihood: bool) -> Check:
-    """Add simulated data to the Result's `idata`, and judge each statistic."""
-    fit, rng = result.fit, result.generator()
-    chains, draws = result.quantity().posterior.values.shape[:2]
-    size = fit.simulate(result, np.zeros(1, np.intp), rng).size
-    if size > MOST_CHECKED:
+def run_check(
+    result: Answer, idata: "xr.DataTree", statistics: Statistics, log_likelihood: bool
+) -> Check:
+    """Add simulated data to a fit's `idata`, and judge each statistic."""
+    predictive, rng = _predictive(result), result.generator()
+    model, observed = predictive.model, predictive.observed
+    if (size := observed.values.size) > MOST_CHECKED:
         raise InputError(
             f"{size:,} observations is past the limit of {MOST_CHECKED:,} for simulating data "
             "sets. Check the model on a sample of the rows."
         )
-    symptoms = fit.symptoms(result, rng)
-    count = int(np.clip(MOST_SIMULATED // size, 200, min(fit.most_simulated, chains * draws)))
-    kept = np.unique(np.linspace(0, draws - 1, -(-count // chains)).astype(int))
-    rows = (np.arange(chains)[:, None] * draws + kept).ravel()
-    replicated = fit.simulate(result, rows, rng)
-    _add_group(result, "posterior_predictive", replicated, chains, kept)
-    _add_prior(result, min(len(rows), REPLICATES))
-    if log_likelihood:
-        add_log_likelihood(result)
+    draws = result.named_draws
+    symptoms = model.symptoms(draws, rng)
 
-    observed = result.idata["observed_data"][fit.outcome].to_numpy()
+    # ArviZ's LOO plots need a data set for every draw, which only very many rows rule out.
+    chains, length = result.quantity().posterior.values.shape[:2]
+    count = int(np.clip(MOST_SIMULATED // size, 200, chains * length))
+    kept = np.unique(np.linspace(0, length - 1, -(-count // chains)).astype(int))
+    rows = (np.arange(chains)[:, None] * length + kept).ravel()
+    replicated = predictive.simulate({name: values[rows] for name, values in draws.items()}, rng)
+    _add_group(idata, observed, "posterior_predictive", replicated, chains, kept)
+    _add_prior(result, idata, predictive, min(len(rows), REPLICATES))
+    if log_likelihood:
+        add_log_likelihood(result, idata)
+
+    data_sets = observed.values, *replicated[:: max(len(replicated) // REPLICATES, 1)]
     for name, function in _named(statistics).items():
-        values = [function(data.copy()) for data in (observed, *replicated)]
+        values = [function(data.copy()) for data in data_sets]
         if np.ndim(values) != 1 or not np.isfinite(np.asarray(values, dtype=float)).all():
             raise InputError(f"The statistic {name!r} must give one finite number for a data set.")
         finding = f"The model does not reproduce {name}, so do not rely on it for that."
         symptoms.append(Symptom(name, float(values[0]), np.array(values[1:], float), finding, True))
-    return Check(symptoms, result.idata, fit.outcome, fit.too_small())
+    return Check(symptoms, idata, observed.name, model.too_small())
 
 
-def add_log_likelihood(result: "Result") -> None:
-    """Add the `log_likelihood` group to the Result's `idata`."""
-    chains, draws = result.quantity().posterior.values.shape[:2]
-    size = result.fit.simulate(result, np.zeros(1, np.intp), result.generator()).size
-    if chains * draws * size > MOST_LOG_LIKELIHOODS:
+def add_log_likelihood(result: Answer, idata: "xr.DataTree") -> None:
+    """Add the `log_likelihood` and `log_prior` groups to a fit's `idata`."""
+    import xarray as xr
+
+    predictive, draws = _predictive(result), result.named_draws
+    chains, length = result.quantity().posterior.values.shape[:2]
+    if chains * length * (size := predictive.observed.values.size) > MOST_LOG_LIKELIHOODS:
         raise InputError(
-            f"{size:,} observations × {chains * draws:,} draws is past the limit of "
+            f"{size:,} observations × {chains * length:,} draws is past the limit of "
             f"{MOST_LOG_LIKELIHOODS:,} log-likelihoods. Compare models on a sample of the rows."
         )
-    _add_group(
-        result, "log_likelihood", result.fit.log_likelihood(result), chains, np.arange(draws)
-    )
-    if log_priors := result.fit.log_priors(result):
-        import xarray as xr
-
-        shaped = {
-            name: (("chain", "draw"), v.reshape(chains, draws)) for name, v in log_priors.items()
-        }
-        coords = {"chain": np.arange(chains), "draw": np.arange(draws)}
-        result.idata["log_prior"] = xr.DataTree(xr.Dataset(shaped, coords))
+    values = predictive.log_likelihood(draws, result.generator())
+    _add_group(idata, predictive.observed, "log_likelihood", values, chains, np.arange(length))
+    if logs := predictive.log_priors(draws):
+        shaped = {name: (("chain", "draw"), v.reshape(chains, length)) for name, v in logs.items()}
+        coords = {"chain": np.arange(chains), "draw": np.arange(length)}
+        idata["log_prior"] = xr.DataTree(xr.Dataset(shaped, coords))
 
 
-def _add_prior(result: "Result", count: int) -> None:
+def _predictive(result: Answer) -> Predictive:
+    model = result.model
+    if model is None or not model.has_graph:
+        advice = (
+            " Check your own model with pymc.sample_posterior_predictive and ArviZ's plot_ppc_dist."
+        )
+        raise InputError(
+            f"This result of {result.analysis} has no likelihood to check."
+            + advice * (result.analysis == "summarize")
+        )
+    return Predictive(model, still_held(model.observed(), "be checked"))
+
+
+def _add_prior(result: Answer, idata: "xr.DataTree", predictive: Predictive, count: int) -> None:
     import xarray as xr
 
     from howsure.results.idata import dataset_of
 
-    simulated = result.fit.simulate_prior(count, result.generator())
-    _add_group(result, "prior_predictive", simulated, 1, np.arange(count))
-    if draws := result.fit.prior_quantities(count, result.generator()):
-        main = {name: v for name, v in draws.items() if result.quantity(name).group == "posterior"}
-        result.idata["prior"] = xr.DataTree(dataset_of(result, main, 1))
+    quantities = [quantity for quantity in result.quantities if quantity.group == "posterior"]
+    names = [quantity.name for quantity in quantities]
+    draws, simulated = predictive.from_prior(names, count, result.generator())
+    main = result.quantity()
+    if main.name in draws and any(quantity.is_rank for quantity in quantities):
+        draws["rank"] = ranks(draws[main.name], result.direction(main))
+    _add_group(idata, predictive.observed, "prior_predictive", simulated, 1, np.arange(count))
+    idata["prior"] = xr.DataTree(dataset_of(result, draws, 1))
 
 
 def _add_group(
-    result: "Result", group: str, values: Floats, chains: int, draws: np.ndarray
+    idata: "xr.DataTree",
+    observed: Observed,
+    group: str,
+    values: Floats,
+    chains: int,
+    draws: np.ndarray,
 ) -> None:
     import xarray as xr
 
-    like = result.idata["observed_data"][result.fit.outcome]
     array = xr.DataArray(
-        values.reshape(chains, len(draws), *like.shape),
-        {"chain": np.arange(chains), "draw": draws, **like.coords},
-        ("chain", "draw", *like.dims),
+        values.reshape(chains, len(draws), len(observed.values)),
+        {"chain": np.arange(chains), "draw": draws, **observed.coords},
+        ("chain", "draw", observed.dim),
     )
-    result.idata[group] = xr.DataTree(xr.Dataset({result.fit.outcome: array}))
+    idata[group] = xr.DataTree(xr.Dataset({observed.name: array}))
 
 
 def _named(statistics: Statistics) -> Mapping[str, Any]:

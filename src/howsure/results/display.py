@@ -1,19 +1,16 @@
 """The tables and sentences that several analyses print alike."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from howsure.comparisons.quantity import Quantity
 from howsure.core.groups import label_text
 from howsure.core.interval import SIMULTANEOUS, Interval
 from howsure.core.types import Label
+from howsure.results.answer import Answer
 from howsure.results.digits import Digits, chance, level_text, p_value_text, rank_text
 from howsure.results.document import Block, Table
-from howsure.comparisons.quantity import Quantity
-
-if TYPE_CHECKING:
-    from howsure.results.result import Result
 
 # Longer tables are cut when printed; `table()` has every row.
 MOST_ROWS = 25
@@ -50,19 +47,19 @@ def method_name(method: str) -> str:
     return _METHOD_NAMES.get(method, method)
 
 
-def interval_name(quantity: Quantity, interval: Interval) -> str:
-    """The name of the method behind one of a quantity's intervals."""
-    return quantity.qualifier * (interval.kind == "credible") + method_name(interval.method)
-
-
-def digits_for(result: "Result", quantity: Quantity, position: int = 0) -> Digits:
+def digits_for(result: Answer, quantity: Quantity, position: int = 0) -> Digits:
     """The rounding of the label at `position`. Labels with one unit share their typical one."""
     hpd = quantity.credible(result.level, "hpd")
     width = hpd[position].width if quantity.own_units else np.median([one.width for one in hpd])
     return Digits.supporting(float(width), result.diagnostics.ess, quantity.percent)
 
 
-def interval_table(result: "Result", quantity: Quantity, heading: str) -> Table:
+def estimate_text(result: Answer, quantity: Quantity, position: int = 0) -> str:
+    """One label's estimate, rounded."""
+    return digits_for(result, quantity, position)(quantity.estimates(result.level)[position])
+
+
+def interval_table(result: Answer, quantity: Quantity, heading: str) -> Table:
     """One number's intervals, a row for each method."""
     digits = digits_for(result, quantity)
     rows = [
@@ -72,7 +69,7 @@ def interval_table(result: "Result", quantity: Quantity, heading: str) -> Table:
     return Table([heading, f"{level_text(result.level)} interval"], rows)
 
 
-def statement(result: "Result", quantity: Quantity, given: str, subject: str) -> str:
+def statement(result: Answer, quantity: Quantity, given: str, subject: str) -> str:
     """The sentence that says what the HPD interval means."""
     digits, interval = digits_for(result, quantity), quantity.credible(result.level, "hpd")[0]
     place = f"between {digits(interval.lower)} and {digits(interval.upper)}"
@@ -81,30 +78,29 @@ def statement(result: "Result", quantity: Quantity, given: str, subject: str) ->
     return f"Given {given}, {subject} lies {place} with probability {level_text(result.level)}."
 
 
-def with_interval(result: "Result", quantity: Quantity, position: int = 0) -> str:
-    """One label's median and HPD interval for a sentence: "76% (95% credible: 72% to 81%)"."""
+def with_interval(result: Answer, quantity: Quantity, position: int = 0) -> str:
+    """One label's estimate and HPD interval for a sentence: "76% (95% credible: 72% to 81%)"."""
     digits = digits_for(result, quantity, position)
     hpd = quantity.credible(result.level, "hpd")[position]
-    return f"{digits(hpd.estimate)} ({level_text(result.level)} credible: {digits.span(hpd)})"
+    estimate = estimate_text(result, quantity, position)
+    return f"{estimate} ({level_text(result.level)} credible: {digits.span(hpd)})"
 
 
 def label_table(
-    result: "Result",
+    result: Answer,
     quantity: Quantity,
     heading: str,
     extra: Mapping[str, Sequence[str]] | None = None,
     bold: Sequence[int] = (),
 ) -> list[Block]:
-    """A quantity's intervals, a row for each label, and then any `extra` columns.
-
-    The estimate is the plain sample value where there is one, and else the posterior median.
-    """
+    """A quantity's intervals, a row for each label, and then any `extra` columns."""
     level, shown = level_text(result.level), range(min(len(quantity), MOST_ROWS))
     digits = [digits_for(result, quantity, i) for i in shown]
     hpd, eti = quantity.credible(result.level, "hpd"), quantity.credible(result.level, "eti")
     method, confidence = quantity.recommended_method, quantity.recommended
+    estimates = quantity.estimates(result.level)
     columns = {
-        quantity.name: [digits[i]((confidence[i] or hpd[i]).estimate) for i in shown],
+        quantity.name: [digits[i](estimates[i]) for i in shown],
         f"{level} credible\nHPD": [digits[i].span(hpd[i]) for i in shown],
         f"{level} credible\nequal-tailed": [digits[i].span(eti[i]) for i in shown],
     }
@@ -133,21 +129,33 @@ def column_table(
     )
 
 
-def ranking_table(result: "Result", quantity: Quantity, heading: str) -> list[Block]:
+def describe_any(result: Answer) -> list[Block]:
+    """Every quantity in turn, for a result with no text of its own."""
+    blocks: list[Block] = []
+    for quantity in result.quantities:
+        if quantity.labels and not quantity.is_rank:
+            blocks += [*label_table(result, quantity, quantity.dim), ""]
+        elif not quantity.labels:
+            heading = f"{label_text(quantity.name)} {estimate_text(result, quantity)}"
+            blocks += [interval_table(result, quantity, heading), ""]
+    return blocks[:-1]
+
+
+def ranking_table(result: Answer, quantity: Quantity, heading: str) -> list[Block]:
     """`label_table` with ranks and chances of being best, and which differences are real."""
     extra, bold = rank_columns(result, quantity), contenders(result, quantity)
     table = label_table(result, quantity, heading, extra, bold)
     return [*table, "", *_real_differences(result, quantity)]
 
 
-def rank_columns(result: "Result", quantity: Quantity) -> dict[str, list[str]]:
+def rank_columns(result: Answer, quantity: Quantity) -> dict[str, list[str]]:
     """Each label's rank and its chance of being best, as `extra` columns of `label_table`."""
     ranks = result.quantity("rank").simultaneous
     best = result.probabilities(quantity.name).values()
     return {"rank": list(map(rank_text, ranks)), "P(best)\nunadjusted": list(map(chance, best))}
 
 
-def contenders(result: "Result", quantity: Quantity) -> list[int]:
+def contenders(result: Answer, quantity: Quantity) -> list[int]:
     """The positions of the labels that no other credibly beats; none where nothing is ranked."""
     main = result.quantity()
     if not result.better or len(quantity) < 2 or quantity.labels != main.labels or quantity.better:
@@ -166,7 +174,7 @@ def name_list(names: Sequence[str], most: int = 6) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
-def _real_differences(result: "Result", quantity: Quantity) -> list[Block]:
+def _real_differences(result: Answer, quantity: Quantity) -> list[Block]:
     """Who beats whom, for labels that are listed best first."""
     names = [label_text(label) for label in quantity.labels]
     beats = quantity.band(result.level).beats(result.direction(quantity))

@@ -5,19 +5,17 @@ import io
 import json
 import math
 import re
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from howsure.core.groups import label_text
 from howsure.core.notes import caveat
+from howsure.results.answer import Answer
 from howsure.results.digits import level_text, p_value_text, rank_text
-from howsure.results.display import contenders, digits_for, interval_name, method_name
+from howsure.results.display import contenders, digits_for, method_name
 from howsure.results.document import Table
 
-if TYPE_CHECKING:
-    from howsure.results.result import Result
 
-
-def to_markdown(self: "Result", quantity: str | None = None) -> str:
+def to_markdown(self: Answer, quantity: str | None = None) -> str:
     """One quantity as a Markdown table, with bold for all that can't be told from the best.
 
     Examples
@@ -41,7 +39,7 @@ def to_markdown(self: "Result", quantity: str | None = None) -> str:
     return "\n".join([*lines, "", _markdown(caption)] if caption else lines)
 
 
-def to_latex(self: "Result", quantity: str | None = None) -> str:
+def to_latex(self: Answer, quantity: str | None = None) -> str:
     r"""One quantity as a booktabs table, with bold for all that can't be told from the best.
 
     A comment above the table suggests its caption. Scripts that LaTeX has no commands for, such
@@ -83,7 +81,7 @@ def to_latex(self: "Result", quantity: str | None = None) -> str:
     )
 
 
-def to_csv(self: "Result") -> str:
+def to_csv(self: Answer) -> str:
     """The rows of `table()` as CSV. An apostrophe goes before text that would be a formula.
 
     Examples
@@ -100,7 +98,7 @@ def to_csv(self: "Result") -> str:
     return text.getvalue()
 
 
-def to_json(self: "Result") -> str:
+def to_json(self: Answer) -> str:
     """The rows of `table()` as a strict JSON array, in which an infinite end is null.
 
     Examples
@@ -120,7 +118,7 @@ def to_json(self: "Result") -> str:
     return json.dumps(rows, indent=1, default=str, allow_nan=False)
 
 
-def paper_table(result: "Result", name: str | None) -> tuple[Table, str]:
+def paper_table(result: Answer, name: str | None) -> tuple[Table, str]:
     """A row for every label, and a sentence on what the bold type means."""
     quantity, level = result.quantity(name), level_text(result.level)
     method, confidence = quantity.recommended_method, quantity.recommended
@@ -128,13 +126,13 @@ def paper_table(result: "Result", name: str | None) -> tuple[Table, str]:
     contrast = result.contrast if quantity is result.quantity() else None
     subject = f"{contrast.a} \N{MINUS SIGN} {contrast.b}" if contrast else quantity.name
     header = [quantity.dim, quantity.name if quantity.labels else "estimate"]
-    header.append(f"{level} credible ({interval_name(quantity, credible[0])})")
+    header.append(f"{level} credible ({method_name(credible[0].method)})")
     header += [f"{level} confidence ({method_name(method)})"] * bool(method)
-    rows = []
+    rows, estimates = [], quantity.estimates(result.level)
     for i, label in enumerate(quantity.labels or [subject]):
         digits = digits_for(result, quantity, i)
         spans = [digits.span(credible[i]), *[digits.span(confidence[i])] * bool(method)]
-        rows.append([label_text(label), digits((confidence[i] or credible[i]).estimate), *spans])
+        rows.append([label_text(label), digits(estimates[i]), *spans])
 
     caption, ranks = "", [q for q in result.quantities if q.is_rank and q.labels == quantity.labels]
     if bold := contenders(result, quantity):
@@ -160,7 +158,7 @@ def paper_table(result: "Result", name: str | None) -> tuple[Table, str]:
     return Table(header, rows, "<" + ">" * len(header[1:]), frozenset(bold)), caption
 
 
-def _rows(result: "Result") -> list[dict[str, Any]]:
+def _rows(result: Answer) -> list[dict[str, Any]]:
     """The rows of `table()`, each with the caveat of a result from incomplete data."""
     extra = {"caveat": caveat(result.dropped)} if result.dropped else {}
     return [row | extra for row in result.rows()]

@@ -1,42 +1,38 @@
 """A Result as the DataTree that ArviZ works on."""
 
 from collections.abc import Mapping
-from dataclasses import fields, is_dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import fields
+from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from howsure.core.groups import coordinate
 from howsure.core.types import Floats
-from howsure.results.fit import Fit
-
-if TYPE_CHECKING:
-    from howsure.results.result import Result
+from howsure.models.base import Model
+from howsure.results.answer import Answer
 
 
-def build_idata(result: "Result", reduced: bool = False) -> xr.DataTree:
+def build_idata(result: Answer, reduced: bool = False) -> xr.DataTree:
     """The posterior of every quantity, and the observed data; if `reduced`, what a file holds."""
-    chains, attrs = (
-        len(result.quantity().posterior.values),
-        {"analysis": result.fit.analysis, "engine": result.diagnostics.engine},
-    )
+    chains = len(result.quantity().posterior.values)
+    attrs = {"analysis": result.analysis, "engine": result.diagnostics.engine}
     groups = {}
     for group in dict.fromkeys(
         q.group for q in result.quantities if not reduced or q.group == "posterior"
     ):
         draws = {q.name: q.draws for q in result.quantities if q.group == group}
         groups[group] = dataset_of(result, draws, chains).assign_attrs(attrs)
-    fit = result.parent.fit if result.parent else result.fit
-    fit = _reduced(fit) if reduced else fit
-    if observed := fit.observed():
-        groups["observed_data"] = xr.Dataset(observed)
-    if not reduced and (constants := fit.constants()):
+    model = _reduced(result.fitted.model) if reduced else result.fitted.model
+    if model and (observed := model.observed()):
+        variables = {observed.name: (observed.dim, observed.values)}
+        groups["observed_data"] = xr.Dataset(variables, observed.coords)
+    if model and not reduced and (constants := model.constants()):
         groups["constant_data"] = xr.Dataset(constants)
     return xr.DataTree.from_dict(groups)
 
 
-def dataset_of(result: "Result", draws: Mapping[str, Floats], chains: int) -> xr.Dataset:
+def dataset_of(result: Answer, draws: Mapping[str, Floats], chains: int) -> xr.Dataset:
     """Flat draws of some of a Result's quantities, with their dimensions and labels."""
     variables: dict[str, Any] = {}
     coords = {}
@@ -53,10 +49,10 @@ def dataset_of(result: "Result", draws: Mapping[str, Floats], chains: int) -> xr
 
 
 def _reduced(value: Any) -> Any:
-    """A Fit as it will be loaded: without its unsaved fields, or those of the Fits within it."""
+    """A model as it will be loaded: without its unsaved fields, or those of its parts."""
     if isinstance(value, tuple):
         return tuple(map(_reduced, value))
-    if not (isinstance(value, Fit) and is_dataclass(value)):
+    if not isinstance(value, Model):
         return value
     kept = {
         f.name: _reduced(getattr(value, f.name)) if f.metadata.get("saved", True) else None

@@ -7,9 +7,9 @@ from scipy import special
 
 from howsure.analyses.accuracy.fits import ClusteredAccuracy, CountedAccuracy
 from howsure.analyses.compare.fits import IndependentOutcomes, MeanDifference, PairedOutcomes
-from howsure.frequentist.power import Design, Means, PairedProportions, Pilot, Proportions
 from howsure.core.errors import InputError
 from howsure.frequentist.estimate import Estimate
+from howsure.frequentist.power import Design, Means, PairedProportions, Pilot, Proportions
 from howsure.results.result import Result
 
 # The noise that a pilot leaves plausible runs between these quantiles of its posterior.

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from howsure.frequentist.power import Design
 from howsure.core.errors import counted
+from howsure.frequentist.power import Design
 from howsure.results.digits import level_text
 from howsure.results.document import Block, Printable
 

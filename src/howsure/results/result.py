@@ -2,43 +2,36 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from howsure.core.checks import check_choice, check_number
-from howsure.core.errors import InputError, listing
-from howsure.core.groups import label_text
-from howsure.core.interval import SIMULTANEOUS, Interval
-from howsure.core.notes import Dropped, caveat
-from howsure.core.refusals import end_of_input
+from howsure.comparisons.quantity import Quantity
+from howsure.comparisons.verdicts import Contrast, check_rope
+from howsure.core.checks import seed_from
+from howsure.core.errors import InputError
+from howsure.core.notes import Dropped
 from howsure.core.scale import Scale
-from howsure.core.types import Better, Floats, Label
-from howsure.inference.diagnostics import EXACT, Diagnostics
-from howsure.models.closed_forms.posterior import seed_from
-from howsure.comparisons.band import chance_of_best
+from howsure.core.types import Better, Label
+from howsure.inference.sample import Sample
+from howsure.models.base import Model
 from howsure.results import exports
+from howsure.results.answer import Answer
 from howsure.results.check import Check, Statistics, add_log_likelihood, run_check
-from howsure.results.difference import Contrast, Verdict, check_rope
-from howsure.results.document import Block, Printable
-from howsure.results.fit import DerivedFit, Fit
-from howsure.results.label_difference import LabelDifference
-from howsure.comparisons.quantity import Quantity, method_key
+from howsure.results.derived import difference
+from howsure.results.derived.refit import refitted
+from howsure.results.parts import own_part
 from howsure.results.sensitivity import Sensitivity, run_sensitivity
-from howsure.models.symptoms import alarms
 
 if TYPE_CHECKING:
-    import pandas as pd
     import xarray as xr
     from matplotlib.figure import Figure
 
-COLUMNS = ("quantity", "label", "kind", "method", "estimate", "lower", "upper", "level", "p_value")
-
 
 @dataclass(eq=False, repr=False)
-class Result(Printable):
+class Result(Answer):
     """The answer of an analysis. Print it for a summary, or ask it for figures.
 
     Methods that take `quantity` default to the analysis's main one. `label` picks a config, model
@@ -67,163 +60,44 @@ class Result(Printable):
     ('exact', 0.95)
     """
 
-    fit: Fit
-    quantities: Sequence[Quantity]
-    level: float
-    diagnostics: Diagnostics = EXACT
-    notes: list[str] = field(default_factory=list)
-    better: Better | None = None
-    contrast: Contrast | None = None
-    latent: Mapping[str, Floats] = field(default_factory=dict)
-    seed: int = 0
-    scale: Scale = field(default_factory=Scale)
-    dropped: Sequence[str] = ()
-
     @classmethod
     def of(
         cls,
-        fit: Fit,
+        analysis: str,
+        model: Model | None,
+        sample: Sample,
+        quantities: Sequence[Quantity],
         level: float,
-        engine: str,
         rng: np.random.Generator,
         notes: Sequence[str] = (),
+        *,
         better: Better | None = None,
         contrast: Contrast | None = None,
         scale: Scale | None = None,
+        about: Mapping[str, Any] | None = None,
     ) -> Self:
-        """Solve a Fit: how every analysis ends."""
-        end_of_input()
+        """How every analysis ends. The sample's variables that are not quantities are kept too."""
         dropped = dict.fromkeys(note.extent for note in notes if isinstance(note, Dropped))
-        solution = fit.solve(level, engine, rng)
-        diagnostics = solution.diagnostics
+        notes, diagnostics = list(dict.fromkeys(map(str, notes))), sample.diagnostics
         if count := diagnostics.divergences:
-            notes = [
-                *notes,
-                f"{count:,} of {diagnostics.draws:,} draws diverged; tails may be off.",
-            ]
-        notes = list(dict.fromkeys(map(str, notes)))
+            notes.append(f"{count:,} of {diagnostics.draws:,} draws diverged; tails may be off.")
+        shown = {quantity.name for quantity in quantities}
+        latent = {name: one.flat for name, one in sample.posteriors.items() if name not in shown}
         return cls(
-            fit,
-            solution.quantities,
+            analysis,
+            quantities,
             level,
+            model,
             diagnostics,
             notes,
             better,
             contrast,
-            solution.latent,
+            latent,
             seed_from(rng),
             scale or Scale(),
             list(dropped),
+            about=about or {},
         )
-
-    def credible(
-        self, quantity: str | None = None, label: Label = None, method: str | None = None
-    ) -> Interval:
-        """A credible interval, whose estimate is the posterior median.
-
-        Parameters
-        ----------
-        quantity, label : optional
-        method : {"hpd", "eti", "simultaneous"}, optional
-            By default "hpd", the shortest interval; "eti" has equal tails. Ranks, and differences
-            among more than two labels, also have a "simultaneous" one, the default for ranks.
-
-        Examples
-        --------
-        >>> import howsure as hs
-        >>> round(hs.accuracy(7, 10).credible(method="eti").lower, 4)
-        0.3903
-        """
-        found = self.quantity(quantity)
-        if method is None:
-            method = SIMULTANEOUS if found.is_rank else "hpd"
-        choices = ["hpd", "eti", *[SIMULTANEOUS] * bool(found.simultaneous)]
-        method = check_choice("method", method_key(method), choices)
-        return found.credible(self.level, method)[found.position(label)]
-
-    def confidence(
-        self, quantity: str | None = None, label: Label = None, method: str | None = None
-    ) -> Interval:
-        """The frequentist counterpart, whose estimate is the plain sample value.
-
-        Parameters
-        ----------
-        quantity, label : optional
-        method : str, optional
-            By default the recommended one.
-
-        Examples
-        --------
-        >>> import howsure as hs
-        >>> round(hs.accuracy(873, 1000).confidence(method="clopper-pearson").upper, 4)
-        0.893
-        """
-        found = self.quantity(quantity)
-        position, interval = found.position(label), None
-        if methods := found.confidence:
-            method = found.recommended_method if method is None else method_key(method)
-            interval = methods[check_choice("method", method, methods)][position]
-        if interval is None:
-            raise InputError(
-                f"There is no confidence interval for {found.name!r} here, because "
-                f"{found.no_confidence}. Use credible()."
-            )
-        return interval
-
-    def table(self) -> "pd.DataFrame":
-        """Every quantity's intervals as a tidy frame, at full precision.
-
-        Examples
-        --------
-        >>> import howsure as hs
-        >>> hs.accuracy(873, 1000).table()[["kind", "method", "lower", "upper"]].round(4)
-                 kind  method   lower   upper
-        0    credible     hpd  0.8514  0.8927
-        1    credible     eti  0.8509  0.8922
-        2  confidence  wilson  0.8509  0.8922
-        """
-        import pandas as pd
-
-        rows = self.rows()
-        frame = pd.DataFrame(rows, columns=list(COLUMNS)).astype({"p_value": float})
-        return frame.assign(label=pd.Series([row["label"] for row in rows], dtype=object))
-
-    def draws(self, quantity: str | None = None, label: Label = None) -> Floats:
-        """Posterior draws, as a flat array. Draws of one Result line up across labels.
-
-        Examples
-        --------
-        >>> import howsure as hs
-        >>> hs.accuracy(873, 1000).draws().shape
-        (8000,)
-        """
-        found = self.quantity(quantity)
-        return found.draws[:, found.position(label)].copy()
-
-    def probability(
-        self,
-        quantity: str | None = None,
-        label: Label = None,
-        *,
-        above: float | None = None,
-        below: float | None = None,
-    ) -> float:
-        """The posterior probability of lying above a value, below one, or between two.
-
-        Examples
-        --------
-        >>> import howsure as hs
-        >>> round(hs.accuracy(873, 1000).probability(above=0.85), 2)
-        0.98
-        """
-        if above is None and below is None:
-            raise InputError("Give above=, below= or both, such as probability(above=0.85).")
-        lower = -np.inf if above is None else check_number("above", above)
-        upper = np.inf if below is None else check_number("below", below)
-        if lower >= upper:
-            raise InputError(f"above={above} must be less than below={below}.")
-        found = self.quantity(quantity)
-        return float(found.posterior.between(lower, upper)[found.position(label)])
 
     def compare(
         self,
@@ -254,21 +128,17 @@ class Result(Printable):
         >>> hs.seeds(runs, score="acc", config="net").compare("a", "b").verdict
         'better'
         """
-        found = self._labelled(quantity)
+        found = self.labelled(quantity)
         i, j = found.position(a), found.position(b)
         if i == j:
             raise InputError(f"a and b are both {a!r}. Give two different labels.")
-        if over is not None and (
-            other := self.fit.compare_over(self, i, j, over, check_rope(rope))
-        ):
-            if quantity not in (None, "mean"):
-                raise InputError(f"over={over!r} compares mean scores, so leave out quantity=.")
-            return replace(other, scale=self.scale, dropped=self.dropped)
-        names = label_text(found.labels[i]), label_text(found.labels[j])
-        contrast = Contrast(*names, check_rope(rope, found.bounds), len(found))
-        return self.derived(
-            LabelDifference(self, found.name, i, j), self.direction(found), contrast
-        )
+        if over is not None:
+            compare_over = self._own("compare_over", "over= has a meaning only for a suite")
+            if other := compare_over(self, i, j, over, check_rope(rope)):
+                if quantity not in (None, "mean"):
+                    raise InputError(f"over={over!r} compares mean scores, so leave out quantity=.")
+                return other
+        return difference.derive(self, found.name, i, j, check_rope(rope, found.bounds))
 
     def means(self, by: Any = None, fixed: Any = ()) -> "Result":
         """A `model`'s expected scores on the score's own scale, with their ranks.
@@ -293,7 +163,7 @@ class Result(Printable):
         >>> these.credible(label="forest").width < new.credible(label="forest").width
         True
         """
-        return self.fit.marginal_means(self, by, fixed)
+        return self._own("means", "Only a model has means()")(self, by, fixed)
 
     def effects(self) -> "Result":
         """What each factor of a `model` does to the score, against its first level.
@@ -305,39 +175,7 @@ class Result(Printable):
         >>> round(hs.model("acc ~ mixup", runs).effects().confidence(label="mixup[1]").estimate, 3)
         0.05
         """
-        return self.fit.factor_effects(self)
-
-    @property
-    def verdict(self) -> Verdict:
-        """For a difference: "better", "worse", "equivalent" or "unclear", said of a against b.
-
-        Examples
-        --------
-        >>> import howsure as hs
-        >>> hs.compare(hs.accuracy(873, 1000), hs.accuracy(881, 1000)).verdict
-        'unclear'
-        """
-        if self.contrast is None:
-            raise InputError("Only a difference has a verdict. Use compare(a, b) first.")
-        return self.contrast.verdict(self)
-
-    def probabilities(self, quantity: str | None = None) -> dict[Any, float]:
-        """For a difference, the probabilities of "better", "equivalent" and "worse".
-
-        For several labels, each one's chance of being best, unadjusted for their number.
-
-        Examples
-        --------
-        >>> import howsure as hs
-        >>> result = hs.compare(hs.accuracy(873, 1000), hs.accuracy(881, 1000), rope=0.01)
-        >>> {name: round(p, 2) for name, p in result.probabilities().items()}
-        {'better': 0.11, 'equivalent': 0.44, 'worse': 0.45}
-        """
-        if self.contrast is not None:
-            return self.contrast.probabilities(self)
-        found = self._labelled(quantity)
-        chances = chance_of_best(found.draws, self.direction(found))
-        return dict(zip(found.labels, chances.tolist(), strict=True))
+        return self._own("effects", "Only a model has effects()")(self)
 
     @cached_property
     def idata(self) -> "xr.DataTree":
@@ -349,8 +187,7 @@ class Result(Printable):
     @cached_property
     def pymc_model(self) -> Any:
         """The `pm.Model` that defines the posterior, or None where there is none."""
-        recipe = self.fit.recipe()
-        return None if recipe is None else recipe.build()
+        return difference.graph_of(self)
 
     def plot(self, kind: str | None = None, **options: Any) -> "Figure":
         """Draw the main quantity, another by name, or one of the analysis's own plots.
@@ -364,9 +201,9 @@ class Result(Printable):
         >>> figure.axes[-1].get_xlabel()
         'accuracy'
         """
-        if kind is not None:
-            check_choice("kind", kind, [*self.fit.plots, *(q.name for q in self.quantities)])
-        return self.fit.plot(self, kind, **options)
+        from howsure.results.plots.common import plot
+
+        return plot(self, kind, options)
 
     def check(self, statistic: Statistics = None, *, log_likelihood: bool = False) -> Check:
         """Compare the data with data that the model simulates, which is added to `idata`.
@@ -390,9 +227,10 @@ class Result(Printable):
         >>> hs.accuracy(873, 1000).check().ok
         True
         """
-        check = run_check(self.parent or self, statistic, log_likelihood)
+        check = run_check(self._checked, self._checked.idata, statistic, log_likelihood)
         # The prior's draws are of the fitted Result's quantities.
-        for group in set(check.idata.children) - {*self.idata.children, "prior", "deviations"}:
+        added = set(check.idata.children) - {*self.idata.children, "prior", "deviations"}
+        for group in () if self.is_migrated else added:
             self.idata[group] = check.idata[group].copy()
         return check
 
@@ -405,7 +243,10 @@ class Result(Printable):
         >>> "log_likelihood" in hs.accuracy(873, 1000).log_likelihood().children
         True
         """
-        add_log_likelihood(source := self.parent or self)
+        source = self._checked
+        add_log_likelihood(source, source.idata)
+        if self.is_migrated:
+            return source.idata
         for group in {"log_likelihood", "log_prior"} & set(source.idata.children):
             self.idata[group] = source.idata[group].copy()
         return self.idata
@@ -428,7 +269,7 @@ class Result(Printable):
 
     def predict(self, new: Any) -> Any:
         """Predictions of a `regression` or a `model` for new rows. The former has an example."""
-        return self.fit.predict(self, new)
+        return self._own("predict", "Only a regression or a model predicts")(self, new)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one netCDF file that `howsure.load` and ArviZ both open.
@@ -451,80 +292,20 @@ class Result(Printable):
     to_csv = exports.to_csv
     to_json = exports.to_json
 
-    # What follows serves the analyses and displays.
+    def __getstate__(self) -> dict[str, Any]:
+        """A PyMC model cannot be pickled, and is made again when it is asked for."""
+        return {name: value for name, value in vars(self).items() if name != "pymc_model"}
 
-    @property
-    def parent(self) -> "Result | None":
-        """The fitted Result that this one comes from, by `compare`, `means` or `effects`."""
-        if not isinstance(self.fit, DerivedFit):
-            return None
-        return self.fit.source.parent or self.fit.source
+    @cached_property
+    def _checked(self) -> "Result":
+        """The fit whose model is checked. Draws from a file of format 1 are made afresh."""
+        fitted: Any = self.fitted
+        if fitted is not self:
+            return fitted._checked
+        return refitted(self, self.model) if self.is_migrated and self.model else self
 
-    def derived(
-        self, fit: DerivedFit, better: Better | None, contrast: Contrast | None = None
-    ) -> "Result":
-        """The Result of a function of this one's draws."""
-        result = Result.of(fit, self.level, "auto", self.generator(), self.notes, better, contrast)
-        return replace(result, scale=self.scale, dropped=self.dropped)
-
-    def generator(self) -> np.random.Generator:
-        """A new generator for work done after the fit, so that repeating it changes nothing."""
-        return np.random.default_rng(self.seed)
-
-    def refitted(self, fit: Fit) -> "Result":
-        """The same question, answered by another Fit."""
-        return Result.of(fit, self.level, "auto", self.generator(), (), self.better, self.contrast)
-
-    def checked(self) -> Self:
-        """Run the model's cheap checks, and put any misfit in the notes."""
-        self.notes += [found.finding for found in alarms(self.fit.symptoms(self, self.generator()))]
-        return self
-
-    def blocks(self) -> list[Block]:
-        """Everything that is printed."""
-        limit = [caveat(self.dropped)] if self.dropped else []
-        return [*self.fit.describe(self), *limit, *(f"Note: {note}" for note in self.notes)]
-
-    def rows(self) -> list[dict[str, Any]]:
-        """The rows of `table()`, without pandas."""
-        return [
-            {"quantity": quantity.name, "label": label}
-            | {column: getattr(interval, column) for column in COLUMNS[2:]}
-            for quantity in self.quantities
-            for position, label in enumerate(quantity.labels or [None])
-            for interval in self.shown(quantity, position)
-        ]
-
-    def quantity(self, name: str | None = None) -> Quantity:
-        """A quantity by name; by default the main one."""
-        for quantity in self.quantities:
-            if name is None or name == quantity.name:
-                return quantity
-        known = listing((quantity.name for quantity in self.quantities), 20)
-        hint = " For a label, use label=." if name in self.quantities[0].labels else ""
-        raise InputError(f"quantity={name!r} is not in this result, which has {known}.{hint}")
-
-    def shown(self, quantity: Quantity, position: int) -> list[Interval]:
-        """The intervals that tables list for one label: the credible, then the recommended."""
-        methods = ["hpd", "eti"]
-        if quantity.simultaneous:
-            methods.insert(0 if quantity.is_rank else 2, SIMULTANEOUS)
-        confidence = [
-            intervals[position]
-            for i, (method, intervals) in enumerate(quantity.confidence.items())
-            if i == 0 or method == SIMULTANEOUS
-        ]
-        credible = [quantity.credible(self.level, method)[position] for method in methods]
-        return [*credible, *filter(None, confidence)]
-
-    def direction(self, quantity: Quantity) -> Better:
-        """Which way is better for a quantity: its own way if it has one, else the score's."""
-        return quantity.better or self.better or "higher"
-
-    def _labelled(self, name: str | None) -> Quantity:
-        if len(found := self.quantity(name)) < 2:
-            raise InputError(
-                f"{found.name!r} has no two labels to compare. "
-                "To compare two results, use howsure.compare(a, b)."
-            )
+    def _own(self, function: str, refusal: str) -> Any:
+        """A function that only some analyses have."""
+        if (found := own_part("derived", self.analysis, function)) is None:
+            raise InputError(f"{refusal}; this is a result of {self.analysis}.")
         return found

@@ -9,6 +9,8 @@ import numpy as np
 from howsure.core.errors import InputError
 from howsure.core.groups import label_text
 from howsure.core.types import Label
+from howsure.results.answer import Answer
+from howsure.results.derived.refit import refitted
 from howsure.results.digits import level_text
 from howsure.results.display import digits_for, name_list
 from howsure.results.document import Block, Printable, Table
@@ -16,8 +18,6 @@ from howsure.results.document import Block, Printable, Table
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
-
-    from howsure.results.result import Result
 
 AS_FITTED = "as fitted"
 # An interval has changed when an end moves by this share of its width.
@@ -42,7 +42,7 @@ class Sensitivity(Printable):
     False
     """
 
-    results: Mapping[str, "Result"]
+    results: Mapping[str, Answer]
 
     @property
     def ok(self) -> bool:
@@ -101,7 +101,7 @@ class Sensitivity(Printable):
         return [table, f"The conclusion depends on the prior: see {changed}. {advice}"]
 
     @property
-    def _fitted(self) -> "Result":
+    def _fitted(self) -> Answer:
         return self.results[AS_FITTED]
 
     def _shifts(self, name: str) -> np.ndarray:
@@ -128,14 +128,16 @@ class Sensitivity(Printable):
         return f"an end moves by {shift:.0%} of the width" if shift > LARGEST_SHIFT else ""
 
 
-def run_sensitivity(result: "Result") -> Sensitivity:
-    """Refit under each of the Fit's other priors."""
-    if not (others := result.fit.other_priors()):
-        raise InputError(f"This result of {result.fit.analysis} has no prior to vary.")
-    return Sensitivity({AS_FITTED: result} | {n: result.refitted(fit) for n, fit in others.items()})
+def run_sensitivity(result: Answer) -> Sensitivity:
+    """Refit under each of the model's other priors."""
+    model = result.fitted.model
+    if model is None or not (others := model.other_priors()):
+        raise InputError(f"This result of {result.fitted.analysis} has no prior to vary.")
+    first = refitted(result, model) if result.is_migrated else result
+    return Sensitivity({AS_FITTED: first} | {n: refitted(result, m) for n, m in others.items()})
 
 
-def _verdicts(result: "Result") -> Any:
+def _verdicts(result: Answer) -> Any:
     """The verdict of a difference, or which labels can't be told from the best."""
     if result.contrast:
         return result.verdict

@@ -15,6 +15,7 @@ import numpy as np
 from howsure.core.blocks import blocks
 from howsure.core.types import Floats
 from howsure.inference.mixed.equations import Equations, Factored, pick
+from howsure.inference.mixed.row_blocks import RowBlocks
 from howsure.models.families import Auxiliary
 from howsure.models.mixed import MixedModel
 from howsure.models.parameters import Parameters
@@ -101,15 +102,22 @@ class Expansion:
         """Of all rows together, up to a constant. For normal noise it needs no pass over them."""
         model = self.model
         if not model.is_gaussian:
-            return model.family.log_kernel(model.response, predictor(model, effects), given).sum(
-                axis=1
-            )
+            return self._rows.log_likelihood(effects, given)
         shift = effects - self.effects
         squares = self._squares + (
             shift * ((self.equations.matrix @ shift.T).T - 2 * self.gradient)
         ).sum(axis=1)
         scale = self.scale(draws)
         return (len(self.eta) * np.log(scale) - scale * squares) / 2
+
+    @cached_property
+    def _rows(self) -> RowBlocks:
+        return RowBlocks.of(self.model)
+
+    @cached_property
+    def gradient_rows(self) -> RowBlocks:
+        """The rows, in the precision that gradients need."""
+        return RowBlocks.of(self.model, self.model.family.score_dtype)
 
     @cached_property
     def _prior_root(self) -> Floats:
@@ -195,9 +203,9 @@ class Conditional:
 
     def gradient(self, white: Floats) -> Floats:
         """The gradient of `log_density` by z."""
-        model, standard = self.expansion.model, self.factored.coloured(self.mode + white)
-        eta = predictor(model, self.factored.effects(standard))
-        gradient = model.summed(model.family.score(model.response, eta, self.given))
+        standard = self.factored.coloured(self.mode + white)
+        effects = self.factored.effects(standard)
+        gradient = self.expansion.gradient_rows.gradient(effects, self.given)
         return self.factored.whitened(self.factored.pulled_back(gradient) - standard)
 
     def where(self, chosen: np.ndarray, other: Self) -> "Conditional":

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
-from howsure.core.interval import Interval
+from howsure.core.interval import Interval, by_methods
 from howsure.core.types import UNBOUNDED, Bounds, Floats
 from howsure.frequentist.estimates import Estimates
 from howsure.inference.mixed.likelihood import LikelihoodFit
@@ -14,7 +14,6 @@ from howsure.models.families import Normal
 from howsure.models.mixed import MixedModel
 from howsure.models.parameters import Parameters
 from howsure.models.quantities import named
-from howsure.comparisons.quantity import by_methods
 
 type Confidence = dict[str, Sequence[Interval | None]]
 

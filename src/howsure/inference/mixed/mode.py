@@ -80,6 +80,6 @@ def _start(model: MixedModel) -> Floats:
     point[space.places["noise"]] = np.log(within if model.family.link == "identity" else 0.3)
     point[space.places["nu"]] = np.log(model.priors.nu - 2)
     if space.gaps:
-        below = np.cumsum(np.bincount(model.observed))[:-1] / len(rough)
+        below = np.cumsum(np.bincount(model.outcomes))[:-1] / len(rough)
         point[space.places["gaps"]] = np.log(np.diff(np.log(below / (1 - below))))
     return point

@@ -1,13 +1,14 @@
 """Mixtures of normals: an ensemble's prediction, or a Gaussian effect of unknown scale."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from scipy import special
 
 from howsure.core.blocks import blocks
 from howsure.core.types import Floats
-from howsure.models.closed_forms.posterior import Draws, Tabulated, shortest
+from howsure.models.closed_forms.posterior import Draws, Exact, Tabulated
 
 _BLOCK = 2**16
 _FURTHEST_SCORE = 7.0
@@ -88,15 +89,13 @@ def _root(means: Floats, sds: Floats, weights: Floats, wanted: Floats) -> Floats
 class JointDraws(Draws):
     """Joint draws whose margins are known, so that intervals have no Monte Carlo error."""
 
-    margins: NormalMixture | Tabulated
+    is_exact: ClassVar[bool] = True
+
+    margins: NormalMixture | Exact | Tabulated
 
     def quantile(self, p: float | Floats) -> Floats:
         """The value below which a share `p` lies; `p` may be a column of shares."""
         return self.margins.quantile(p)
-
-    def hpd(self, level: float) -> Floats:
-        """The shortest interval, as (lower, upper) rows."""
-        return shortest(self.quantile, level)
 
     def between(self, above: float, below: float) -> Floats:
         """The probability of lying between two values."""

@@ -1,21 +1,22 @@
-"""Posteriors of one quantity, as draws or in closed form, and their credible intervals.
+"""Posteriors of one quantity, as draws or in closed form.
 
 A quantity may have several labels. Every array here has them on its last axis, which has length 1
 for a quantity without labels.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy import special
 
 from howsure.core.types import UNBOUNDED, Bounds, Floats
 from howsure.models.closed_forms.curves import MonotoneCurve, family_cdf, family_quantile
-from howsure.inference.diagnostics import CHAINS, DRAWS
+
+CHAINS = 4
+DRAWS = 8000  # in all chains together, where draws are cheap
 
 type Posterior = Draws | Exact | Tabulated
 
@@ -23,6 +24,9 @@ type Posterior = Draws | Exact | Tabulated
 @dataclass(frozen=True, eq=False)
 class Draws:
     """A posterior known through draws, shaped (chain, draw) or (chain, draw, label)."""
+
+    # Whether its quantiles are free of Monte Carlo error.
+    is_exact: ClassVar[bool] = False
 
     values: np.ndarray
 
@@ -37,29 +41,30 @@ class Draws:
         values[outside] = rng.choice(values[~outside], outside.sum())
         return cls(values)
 
+    @property
+    def flat(self) -> Floats:
+        """The draws, as (draw, label)."""
+        return self.values.reshape(-1, self.values.shape[-1])
+
     @cached_property
-    def _sorted(self) -> np.ndarray:
-        return np.sort(self.values.reshape(-1, self.values.shape[-1]).T, axis=1)
+    def ordered(self) -> np.ndarray:
+        """Each label's draws in rising order, as (label, draw)."""
+        return np.sort(self.flat.T, axis=1)
 
     def quantile(self, p: float | Floats) -> Floats:
         """The value below which a share `p` of the draws lies; `p` may be a column of shares."""
-        position = np.rint(np.asarray(p) * (self._sorted.shape[1] - 1)).astype(int)
-        return self._sorted[np.arange(len(self._sorted)), position].astype(float)
-
-    def hpd(self, level: float) -> Floats:
-        """The shortest interval, as (lower, upper) rows: ArviZ's `hdi`, without its import."""
-        ordered, rows = self._sorted.astype(float, copy=False), np.arange(len(self._sorted))
-        span = int(level * ordered.shape[1])
-        start = np.argmin(ordered[:, span:] - ordered[:, : ordered.shape[1] - span], axis=1)
-        return np.array([ordered[rows, start], ordered[rows, start + span]])
+        position = np.rint(np.asarray(p) * (self.ordered.shape[1] - 1)).astype(int)
+        return self.ordered[np.arange(len(self.ordered)), position].astype(float)
 
     def between(self, above: float, below: float) -> Floats:
         """The probability of lying strictly between two values."""
-        return ((self._sorted > above) & (self._sorted < below)).mean(axis=1)
+        return ((self.ordered > above) & (self.ordered < below)).mean(axis=1)
 
 
 class _ClosedForm(ABC):
     """What follows from a distribution function and its inverse."""
+
+    is_exact: ClassVar[bool] = True
 
     seed: int
 
@@ -75,9 +80,10 @@ class _ClosedForm(ABC):
         shape = CHAINS, DRAWS // CHAINS, len(self.quantile(0.5))
         return self.quantile(np.random.default_rng(self.seed).random(shape))
 
-    def hpd(self, level: float) -> Floats:
-        """The shortest interval, as (lower, upper) rows."""
-        return shortest(self.quantile, level)
+    @property
+    def flat(self) -> Floats:
+        """The draws, as (draw, label)."""
+        return self.values.reshape(DRAWS, -1)
 
     def between(self, above: float, below: float) -> Floats:
         """The probability of lying between two values."""
@@ -172,30 +178,6 @@ def reflected(draws: Floats, bounds: Bounds) -> Floats:
     )
 
 
-def seed_from(rng: np.random.Generator) -> int:
-    """A seed for draws that may be asked for later."""
-    return int(rng.integers(2**53))
-
-
 def equal_tails(posterior: Posterior, level: float) -> Floats:
     """The interval that leaves out equal tails, as (lower, upper) rows."""
     return posterior.quantile(np.array([[1 - level], [1 + level]]) / 2)
-
-
-def shortest(quantile: Callable[[Floats], Floats], level: float) -> Floats:
-    """Close in on the lower tail that makes the interval shortest. It may be 0 or 1 - level."""
-    steps = np.arange(9)[:, None] / 8
-    low, high = np.zeros(1), np.full(1, 1 - level)
-    for _ in range(11):
-        tails = low + steps * (high - low)
-        ends = quantile(np.array([tails, np.minimum(tails + level, 1)]))
-        widths = ends[1] - ends[0]
-        best, labels = widths.argmin(axis=0), np.arange(widths.shape[1])
-        step, tail = (high - low) / 8, low + best / 8 * (high - low)
-        # Far enough from both ends, the width is as good as a parabola.
-        if (np.minimum(tail, 1 - level - tail) > 150 * step).all() and (best % 8).all():
-            left, middle, right = (widths[best + i, labels] for i in (-1, 0, 1))
-            tail += step / 2 * (left - right) / np.maximum(left - 2 * middle + right, 1e-300)
-            return quantile(np.array([tail, tail + level]))
-        low, high = np.maximum(tail - step, low), np.minimum(tail + step, high)
-    return ends[:, best, labels]

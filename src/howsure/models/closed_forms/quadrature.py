@@ -5,8 +5,9 @@ from collections.abc import Callable
 import numpy as np
 from scipy import special
 
+from howsure.core.checks import seed_from
 from howsure.core.types import Bounds, Floats
-from howsure.models.closed_forms.posterior import Draws, Posterior, Tabulated, equal_tails, seed_from
+from howsure.models.closed_forms.posterior import Draws, Posterior, Tabulated, equal_tails
 
 # Probabilities at evenly spaced normal scores, and the densities that average over them.
 _SCORES = np.linspace(-6, 6, 121)[:, None, None]

@@ -6,10 +6,10 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy import ndimage
 
-from howsure.predictive.segmentation.shapes import as_image
 from howsure.core.checks import check_count, check_unused
 from howsure.core.errors import InputError
 from howsure.core.types import Floats
+from howsure.predictive.segmentation.shapes import as_image
 from howsure.results.plots.common import COLOURS, new_figure
 
 # The opacity of an instance's inside, where there is a picture to see through it.

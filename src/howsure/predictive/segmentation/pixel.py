@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from howsure.predictive.segmentation.shapes import Shapes, indicator, mean_by_instance
 from howsure.core.progress import progress_bar
 from howsure.core.types import Floats, Integers
+from howsure.predictive.segmentation.shapes import Shapes, indicator, mean_by_instance
 
 # IoUs are summed as whole multiples of this, so that no sum depends on the order of its terms.
 IOU_STEP = 2.0**-30

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from howsure.predictive.segmentation.shapes import Shapes, mean_by_instance
-from howsure.predictive.segmentation.stars import Box, Stars, box_at
 from howsure.core.errors import InputError
 from howsure.core.progress import progress_bar
 from howsure.core.types import Floats, Integers
+from howsure.predictive.segmentation.shapes import Shapes, mean_by_instance
+from howsure.predictive.segmentation.stars import Box, Stars, box_at
 
 # Probabilities are summed as whole multiples of this, so that the members' order cannot matter.
 PROBABILITY_STEP = 2.0**-36

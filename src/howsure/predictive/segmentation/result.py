@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from howsure.predictive.segmentation.shapes import Shapes
 from howsure.core.checks import check_choice, check_number
 from howsure.core.errors import InputError, counted
 from howsure.core.types import Rng
+from howsure.predictive.segmentation.shapes import Shapes
 from howsure.results.document import Block, Printable, Table
 
 if TYPE_CHECKING:
@@ -116,7 +116,7 @@ class Instances(Printable):
         >>> found.calibration().confidence("ece").estimate
         0.25
         """
-        from howsure.analyses.calibration import calibration
+        from howsure.questions.calibration import calibration
 
         scores = self._score(score)
         if self.missed is None:

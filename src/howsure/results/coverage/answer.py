@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from howsure.results.coverage.judging import Stack
 from howsure.core.checks import check_count
 from howsure.core.errors import InputError, counted, listing
 from howsure.core.groups import Clusters, label_text
 from howsure.core.types import Floats, Label
 from howsure.frequentist.clustered import clustered_wilson
 from howsure.frequentist.proportions import wilson_for_size
+from howsure.results.coverage.judging import Stack
 from howsure.results.digits import level_text
 from howsure.results.display import name_list
 from howsure.results.document import Block, Printable, Table

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from howsure.comparisons.quantity import Quantity
 from howsure.core.checks import check_lengths
 from howsure.core.errors import InputError, listing, plain
 from howsure.core.interval import SIMULTANEOUS, Interval
 from howsure.core.types import Floats, Integers, Label
-from howsure.comparisons.quantity import Quantity
 from howsure.results.result import Result
 
 # A row is (truth, estimate, lower, upper, claimed level, covered).

@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from howsure.results.coverage.judging import Stack
 from howsure.core.errors import InputError
 from howsure.core.types import Integers, Label
+from howsure.results.coverage.judging import Stack
 from howsure.results.plots.common import COLOURS, literal, new_figure
 
 if TYPE_CHECKING:

@@ -2,29 +2,30 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from math import prod
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
-from howsure.analyses.model import counterparts
-from howsure.analyses.model.fit import FormulaFit
+from howsure.comparisons.comparisons import Comparisons
+from howsure.comparisons.quantity import Quantity
 from howsure.core.errors import InputError, listing
+from howsure.core.interval import by_methods
 from howsure.core.scale import is_share, resolve_better, resolve_bounds
-from howsure.core.types import POSITIVE, UNBOUNDED, UNIT, Bounds, Floats, Label
+from howsure.core.types import POSITIVE, UNBOUNDED, UNIT, Better, Bounds, Floats, Label
 from howsure.data.columns import names_of
 from howsure.frequentist.estimates import Estimates
+from howsure.inference.mixed import counterparts
+from howsure.inference.mixed.likelihood import LikelihoodFit
 from howsure.models.closed_forms.posterior import Draws
 from howsure.models.expectations import MarginalMeans, kept_factors
 from howsure.models.families import LogNormal, Ordinal
 from howsure.models.mixed import MixedModel
-from howsure.comparisons.comparisons import Comparisons
-from howsure.results.display import digits_for, interval_table, name_list, ranking_table
+from howsure.models.quantities import parameters_of
+from howsure.results.answer import Answer
+from howsure.results.derived.difference import Counterpart
+from howsure.results.display import estimate_text, interval_table, name_list, ranking_table
 from howsure.results.document import Block
-from howsure.results.fit import Counterpart, DerivedFit, Solution
-from howsure.comparisons.quantity import Quantity, by_methods
-from howsure.results.result import Result
 
 MOST_CELLS = 3000
 
@@ -39,11 +40,10 @@ class CellMeans:
     no_confidence: str
 
     @classmethod
-    def of(cls, source: Result, by: Sequence[str], fixed: Sequence[str]) -> "CellMeans":
+    def of(cls, source: Answer, by: Sequence[str], fixed: Sequence[str]) -> "CellMeans":
         """From the Result of `model`. The draws are shaped (chain, draw, cell)."""
-        fit = source.fit
-        assert isinstance(fit, FormulaFit)
-        model, draws, likelihood = fit.model, fit.parameters(source), fit.likelihood(source)
+        model, likelihood = mixed_model(source), likelihood_of(source)
+        draws = parameters_of(model, source.named_draws)
         means = MarginalMeans.of(model, by, fixed, np.median(draws.coefficient, axis=0))
         chains = len(source.quantity().posterior.values)
         values = means(draws).reshape(chains, -1, len(means.cells))
@@ -58,86 +58,20 @@ class CellMeans:
         estimates = counterparts.intervals_within(estimates, link_range(model), source.level, "")[0]
         return cls(means.labels, values, estimates, counterparts.SEPARATED)
 
-
-@dataclass(frozen=True, eq=False)
-class ModelMeans(DerivedFit):
-    """The means by some columns, with the levels of the `fixed` factors as they were seen."""
-
-    analysis: ClassVar[str] = "means"
-
-    by: tuple[str, ...]
-    fixed: tuple[str, ...]
-    better: str
-
-    @property
-    def model(self) -> MixedModel:
-        assert isinstance(self.source.fit, FormulaFit)
-        return self.source.fit.model
-
-    def solve(self, level: float, engine: str, rng: np.random.Generator) -> Solution:
-        cells, model = self._cells, self.model
-        bounds, confidence = score_range(model), {}
-        if cells.estimates is not None:
-            method = counterparts.method_of(model)
-            intervals = counterparts.intervals_within(
-                cells.estimates, link_range(model), level, method
-            )[1]
-            confidence = by_methods([one and one.within(bounds) for one in intervals])
-        mean = Quantity(
-            "mean",
-            Draws(cells.draws.clip(*bounds)),
-            cells.labels,
-            "level"
-            if set(self.by) & {"mean", "rank", "chain", "draw"}
-            else " × ".join(self.by).replace("/", "_"),
-            confidence,
-            cells.no_confidence,
-            bounds=bounds,
-            percent=is_proportion(model),
-        )
-        ranks = (
-            [Comparisons(mean, cells.estimates).ranks(self.better, level)] if len(mean) > 1 else []
-        )
-        return Solution([mean, *ranks], self.source.diagnostics)
-
-    def describe(self, result: Result) -> list[Block]:
-        mean, model = result.quantity(), self.model
-        subject = f"Expected {model.rows.outcome}{per_unit(model)}"
-        basis = averaged_over(model, self.by, self.fixed)
-        if len(mean) == 1:
-            estimate = (mean.recommended[0] or result.credible()).estimate
-            return [
-                f"{subject}.",
-                basis,
-                interval_table(result, mean, f"mean {digits_for(result, mean)(estimate)}"),
-            ]
-        heading = f"{subject}, by {name_list(self.by)} ({result.better} is better)"
-        return [heading, basis, "", *ranking_table(result, mean, " / ".join(self.by))]
-
-    def contrast(self, result: Result, quantity: Quantity, a: int, b: int) -> Counterpart:
-        estimates = (
-            self._cells.estimates if quantity.name == "mean" and quantity.confidence else None
-        )
-        counterpart = Comparisons(quantity, estimates).counterpart(a, b, result.level)
-        return replace(counterpart, remarks=[averaged_over(self.model, self.by, self.fixed)])
-
-    @cached_property
-    def _cells(self) -> CellMeans:
-        """Best first, as the tables of every ranking are."""
-        cells = CellMeans.of(self.source, self.by, self.fixed)
-        if not cells.labels:
-            return cells
-        medians = np.median(cells.draws, axis=(0, 1))
-        order = np.argsort(-medians if self.better == "higher" else medians, kind="stable")
-        estimates = cells.estimates and cells.estimates.linear(np.eye(len(order))[order])
-        labels = tuple(cells.labels[i] for i in order)
-        return CellMeans(labels, cells.draws[..., order], estimates, cells.no_confidence)
+    def best_first(self, better: Better | None) -> "CellMeans":
+        """In the order of every ranking's table."""
+        if not self.labels:
+            return self
+        medians = np.median(self.draws, axis=(0, 1))
+        order = np.argsort(medians if better == "lower" else -medians, kind="stable")
+        estimates = self.estimates and self.estimates.linear(np.eye(len(order))[order])
+        labels = tuple(self.labels[i] for i in order)
+        return CellMeans(labels, self.draws[..., order], estimates, self.no_confidence)
 
 
-def means(source: Result, by: Any, fixed: Any) -> Result:
-    """Check the columns, and find the means."""
-    assert isinstance(source.fit, FormulaFit)
-    model = source.fit.model
+def means[R: Answer](source: R, by: Any, fixed: Any) -> R:
+    """`Result.means`: check the columns, and find the means."""
+    model = mixed_model(source)
     design = model.design
     by = _among("by", by, [*design.predictors, *design.factors])
     fixed = _among("fixed", fixed, design.factors)
@@ -147,16 +81,76 @@ def means(source: Result, by: Any, fixed: Any) -> Result:
             "chosen values, use predict()."
         )
     better = resolve_better(None, source.scale) if cells > 1 else source.scale.better
-    fit = ModelMeans(source, by, fixed, better or "higher")
-    result = source.derived(fit, better)
-    result.scale = replace(source.scale, bounds=score_range(model))
-    draws, (low, high) = fit._cells.draws, result.scale.bounds
-    if ((draws < low) | (draws > high)).mean(axis=(0, 1)).max() > (1 - source.level) / 2:
+    return derive(source, by, fixed, better)
+
+
+def derive[R: Answer](
+    source: R, by: tuple[str, ...], fixed: tuple[str, ...], better: Better | None
+) -> R:
+    """The means by some columns, with the levels of the `fixed` factors as they were seen."""
+    model, level = mixed_model(source), source.level
+    cells = CellMeans.of(source, by, fixed).best_first(better)
+    mean = _mean(model, cells, by, level)
+    ranks = [Comparisons(mean, level).ranks(better or "higher")] if len(mean) > 1 else []
+    result = source.derived("means", (by, fixed, better), [mean, *ranks], better)
+    result.scale = replace(source.scale, bounds=mean.bounds)
+    result.about = {"basis": averaged_over(model, by, fixed)}
+    low, high = mean.bounds
+    if ((cells.draws < low) | (cells.draws > high)).mean(axis=(0, 1)).max() > (1 - level) / 2:
         result.notes.append(
             f"Means are cut off at {low:g} and {high:g}, which this family does not know of. "
             "Near such a limit, family='beta' or 'binomial' suits better."
         )
-    return result
+    return result.described(_describe, model, by)
+
+
+def counterpart(result: Answer, quantity: Quantity, a: int, b: int) -> Counterpart:
+    """A difference of two means says what they are averaged over."""
+    return Counterpart(remarks=[result.about["basis"]])
+
+
+def mixed_model(source: Answer) -> MixedModel:
+    """The model of a result of `hs.model`."""
+    assert isinstance(source.model, MixedModel)
+    return source.model
+
+
+def likelihood_of(source: Answer) -> LikelihoodFit | None:
+    """Its frequentist fit, without the sds' intervals."""
+    arrays = source.about["likelihood"]
+    return arrays and LikelihoodFit.of_arrays(arrays)
+
+
+def _mean(model: MixedModel, cells: CellMeans, by: tuple[str, ...], level: float) -> Quantity:
+    bounds, method = score_range(model), counterparts.method_of(model)
+    confidence, pairs = {}, None
+    if (estimates := cells.estimates) is not None:
+        intervals = counterparts.intervals_within(estimates, link_range(model), level, method)[1]
+        confidence = by_methods([one and one.within(bounds) for one in intervals])
+        pairs = estimates.pairs(method) if confidence else None
+    is_reserved = set(by) & {"mean", "rank", "chain", "draw"}
+    return Quantity(
+        "mean",
+        Draws(cells.draws.clip(*bounds)),
+        cells.labels,
+        "level" if is_reserved else " × ".join(by).replace("/", "_"),
+        confidence,
+        cells.no_confidence,
+        bounds=bounds,
+        percent=is_proportion(model),
+        pairs=pairs,
+        uses_median=bool(model.priors.coefficients.set),
+    )
+
+
+def _describe(result: Answer, model: MixedModel, by: tuple[str, ...]) -> list[Block]:
+    mean, basis = result.quantity(), result.about["basis"]
+    subject = f"Expected {model.rows.outcome}{per_unit(model)}"
+    if len(mean) == 1:
+        heading = f"mean {estimate_text(result, mean)}"
+        return [f"{subject}.", basis, interval_table(result, mean, heading)]
+    heading = f"{subject}, by {name_list(by)} ({result.better} is better)"
+    return [heading, basis, "", *ranking_table(result, mean, " / ".join(by))]
 
 
 def link_range(model: MixedModel) -> Bounds:

@@ -1,27 +1,47 @@
-"""`Result.predict` of a formula model."""
+"""What follows from a fit of `hs.model`."""
 
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
+from howsure.comparisons.band import quantiles
+from howsure.comparisons.quantity import Quantity
 from howsure.core.blocks import blocks
+from howsure.core.interval import by_method
 from howsure.core.types import Floats
 from howsure.data.covariates import Covariates
 from howsure.data.formula_rows import read_new_rows
-from howsure.comparisons.band import quantiles
+from howsure.inference.mixed.counterparts import estimates_of
 from howsure.models.expectations import Prediction
 from howsure.models.families import Ordinal
 from howsure.models.mixed import MixedModel
 from howsure.models.parameters import Parameters
+from howsure.models.quantities import parameters_of
+from howsure.results.answer import Answer
+from howsure.results.derived.difference import Counterpart
+from howsure.results.derived.effects import effects
+from howsure.results.derived.means import likelihood_of, means, mixed_model
+
+__all__ = ["counterpart", "effects", "means", "predict"]
 
 _BATCH_CELLS = 2**21
 
 
-def predict(
-    model: MixedModel, draws: Parameters, new: Any, level: float, rng: np.random.Generator
-) -> xr.Dataset:
+def counterpart(result: Answer, quantity: Quantity, a: int, b: int) -> Counterpart:
+    """The frequentist side of a difference between two coefficients."""
+    likelihood = likelihood_of(result)
+    if likelihood is None or quantity.name != "coefficient" or not quantity.confidence:
+        return Counterpart()
+    estimates = estimates_of(mixed_model(result), likelihood, quantity.name)
+    pairs = estimates.pairs(quantity.recommended_method)
+    return Counterpart(confidence=by_method(*pairs.intervals(a, b, result.level)))
+
+
+def predict(result: Answer, new: Any) -> xr.Dataset:
     """For each new row, the expected score and one new observation, with equal-tailed intervals."""
+    model, level, rng = mixed_model(result), result.level, result.generator()
+    draws = parameters_of(model, result.named_draws)
     rows, fitted = read_new_rows(new, model.rows), model.rows.covariates
     parts = [
         _summaries(model, draws, rows.take(np.arange(some.start, some.stop)), level, rng)

@@ -9,8 +9,8 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from howsure.core.errors import InputError
-from howsure.results.plots.common import COLOURS, literal, new_figure
 from howsure.models.symptoms import Symptom, alarms
+from howsure.results.plots.common import COLOURS, literal, new_figure
 
 # With fewer values than this, a density is mostly its kernel.
 _FEWEST_FOR_DENSITY = 30

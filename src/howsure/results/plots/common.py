@@ -1,7 +1,9 @@
 """The two plots that fit any quantity: a density over its intervals, and a forest plot."""
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -9,16 +11,18 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from howsure.comparisons.quantity import Quantity
+from howsure.core.checks import check_choice
+from howsure.core.errors import InputError
 from howsure.core.groups import label_text
 from howsure.core.interval import SIMULTANEOUS, Interval
 from howsure.core.types import Floats, Label
-from howsure.models.closed_forms.posterior import Draws
+from howsure.inference.predictive import prior_draws
+from howsure.models.closed_forms.posterior import DRAWS, Draws
+from howsure.results.answer import Answer
 from howsure.results.digits import level_text
-from howsure.results.display import interval_name, method_name
-from howsure.comparisons.quantity import Quantity
-
-if TYPE_CHECKING:
-    from howsure.results.result import Result
+from howsure.results.display import method_name
+from howsure.results.parts import own_part
 
 # From Okabe and Ito's palette, which stays distinct with colour blindness. Markers differ too.
 COLOURS = {"credible": "#0072B2", "confidence": "#D55E00", "data": "#666666", "miss": "#CC79A7"}
@@ -40,7 +44,32 @@ def literal(label: object) -> str:
     return label_text(label).replace("$", r"\$")
 
 
-def plot_quantity(result: "Result", quantity: Quantity, title: str | None = None) -> Figure:
+def own_plots(result: Answer) -> Mapping[str | None, Callable[..., Figure]]:
+    """The plots that a result's analysis adds or replaces, by kind. None is the default."""
+    return own_part("plots", result.analysis, "PLOTS") or {}
+
+
+def plot(result: Answer, kind: str | None, options: Mapping[str, Any]) -> Figure:
+    """One of the analysis's own plots, or else a quantity by name."""
+    own = own_plots(result)
+    if kind is not None:
+        kinds = dict.fromkeys([*filter(None, own), *(q.name for q in result.quantities)])
+        check_choice("kind", kind, kinds)
+    taken = list(inspect.signature(own[kind]).parameters)[1:] if kind in own else []
+    if unknown := [name for name in options if name not in taken]:
+        raise InputError(f"This plot takes no {unknown[0]}=.")
+    if kind in own:
+        return own[kind](result, **options)
+    return plot_quantity(result, result.quantity(kind))
+
+
+def at_estimates(quantity: Quantity, intervals: Sequence[Any], level: float) -> list[Any]:
+    """An interval for each label, or None, marked at the estimate that is printed."""
+    pairs = zip(intervals, quantity.estimates(level), strict=True)
+    return [one and replace(one, estimate=estimate) for one, estimate in pairs]
+
+
+def plot_quantity(result: Answer, quantity: Quantity, title: str | None = None) -> Figure:
     """A forest plot if the quantity has labels, else its density. `title` names the x axis."""
     draw = _forest if quantity.labels else _density
     figure, ax = draw(result, quantity)
@@ -83,9 +112,13 @@ def draw_forest(
 ) -> None:
     """A row, counted from 1, for each label of each quantity in turn, or for the first `top`."""
     credible = [
-        one for q in quantities for one in q.credible(level, SIMULTANEOUS if q.is_rank else "hpd")
+        one
+        for q in quantities
+        for one in at_estimates(q, q.credible(level, SIMULTANEOUS if q.is_rank else "hpd"), level)
     ]
-    confidence = [one for q in quantities for one in q.recommended if q.confidence]
+    confidence = [
+        one for q in quantities for one in at_estimates(q, q.recommended, level) if q.confidence
+    ]
     for intervals, shift in ((credible, -0.15 * bool(confidence)), (confidence, 0.15)):
         if rows := [(i + shift, one) for i, one in enumerate(intervals[:top], 1) if one]:
             legend = f"{level_text(level)} {rows[0][1].kind}, {method_name(rows[0][1].method)}"
@@ -124,21 +157,19 @@ def density_curve(quantity: Quantity, position: int = 0) -> tuple[Floats, Floats
     return (edges[1:] + edges[:-1]) / 2, np.diff(below) / np.diff(edges)
 
 
-def plot_priors(results: Mapping[str, "Result"], position: int) -> Figure:
+def plot_priors(results: Mapping[str, Answer], position: int) -> Figure:
     """The first result's prior and posterior for one label, over every result's interval."""
     fitted = next(iter(results.values()))
     quantity = fitted.quantity()
     intervals = [r.quantity().credible(r.level, "hpd")[position] for r in results.values()]
     figure, top, bottom = _density_over(quantity, position, intervals, list(results))
     limits = top.get_xlim()
-    draws = fitted.fit.prior_draws(200_000, fitted.generator())
-    edges = _spaced(*limits, quantity, 41)
-    if draws is None:
-        heights, legend = np.full(40, top.get_ylim()[1] / 20), "prior (flat)"
-    else:
+    draws = fitted.model and prior_draws(fitted.model, quantity.name, DRAWS, fitted.generator())
+    edges = _spaced(*limits, quantity, 21)
+    heights = np.zeros(1)
+    if isinstance(draws, np.ndarray):
         heights = np.histogram(draws[:, position], edges)[0] / len(draws) / np.diff(edges)
-        legend = "prior"
-    top.plot((edges[1:] + edges[:-1]) / 2, heights, "--", color=COLOURS["data"], label=legend)
+        top.plot((edges[1:] + edges[:-1]) / 2, heights, "--", color=COLOURS["data"], label="prior")
     top.set(ylabel="density", ylim=(0, max(top.get_ylim()[1], 1.05 * heights.max())), xlim=limits)
     top.legend(frameon=False)
     owner = f" of {label_text(quantity.labels[position])}" if quantity.labels else ""
@@ -174,9 +205,10 @@ def _density_over(
     return figure, top, bottom
 
 
-def _density(result: "Result", quantity: Quantity) -> tuple[Figure, Axes]:
-    intervals = result.shown(quantity, 0)
-    names = [f"{level_text(i.level)} {i.kind}, {interval_name(quantity, i)}" for i in intervals]
+def _density(result: Answer, quantity: Quantity) -> tuple[Figure, Axes]:
+    (estimate,) = quantity.estimates(result.level)
+    intervals = [replace(one, estimate=estimate) for one in result.shown(quantity, 0)]
+    names = [f"{level_text(i.level)} {i.kind}, {method_name(i.method)}" for i in intervals]
     figure, top, bottom = _density_over(quantity, 0, intervals, names)
     if result.contrast and quantity.name == "difference":
         for ax in (top, bottom):
@@ -189,7 +221,7 @@ def _density(result: "Result", quantity: Quantity) -> tuple[Figure, Axes]:
     return figure, bottom
 
 
-def _forest(result: "Result", quantity: Quantity) -> tuple[Figure, Axes]:
+def _forest(result: Answer, quantity: Quantity) -> tuple[Figure, Axes]:
     figure, ax = new_figure(forest_height(len(quantity)))
     draw_forest(ax, [quantity], result.level)
     name_rows(ax, quantity.labels, quantity.dim)

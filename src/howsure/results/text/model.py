@@ -6,16 +6,16 @@ from howsure.core.errors import counted
 from howsure.data.names import names_role
 from howsure.models.mixed import MixedModel
 from howsure.models.priors import NU_SHAPE
+from howsure.results.answer import Answer
 from howsure.results.display import label_table, name_list, with_interval
 from howsure.results.document import Block
-from howsure.results.result import Result
 
 # With fewer levels than this, an sd is mostly its prior above what the data rules out.
 _FEW_LEVELS = 5
 _MOST_LISTED = 6
 
 
-def describe(model: MixedModel, result: Result) -> list[Block]:
+def describe_model(result: Answer, model: MixedModel) -> list[Block]:
     """The model, its coefficients and sds, and its priors."""
     design, names = model.design, [quantity.name for quantity in result.quantities]
     levels = dict.fromkeys(
@@ -65,7 +65,7 @@ def describe(model: MixedModel, result: Result) -> list[Block]:
     return [*blocks, f"The {random} are treated as a random sample.", *_priors(model)]
 
 
-def findings(model: MixedModel, result: Result) -> list[str]:
+def findings(result: Answer, model: MixedModel) -> list[str]:
     """Say where the prior, and not the data, limits an answer."""
     notes, coefficient = [], result.quantity("coefficient")
     infinite = [
@@ -73,7 +73,7 @@ def findings(model: MixedModel, result: Result) -> list[str]:
         for name, one in zip(coefficient.labels, coefficient.recommended, strict=True)
         if one is None
     ]
-    if not result.latent:
+    if result.about["likelihood"] is None:
         notes.append("The likelihood has no clear maximum, so there are no confidence intervals.")
     elif infinite:
         notes.append(

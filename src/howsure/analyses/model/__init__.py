@@ -1,1 +1,0 @@
-"""`model`: a hierarchical model from a formula."""

@@ -1,0 +1,57 @@
+"""The difference between two labels of a Result, from their joint posterior."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from howsure.comparisons.comparisons import Comparisons
+from howsure.comparisons.quantity import Quantity
+from howsure.comparisons.verdicts import Contrast
+from howsure.core.groups import label_text
+from howsure.core.interval import Interval
+from howsure.models.base import import_pymc
+from howsure.results.answer import Answer
+from howsure.results.parts import own_part
+from howsure.results.text.difference import describe_difference
+
+
+@dataclass(frozen=True)
+class Counterpart:
+    """What an analysis adds to a difference. Any `confidence` replaces that from the `pairs`."""
+
+    basis: str = "from the joint posterior"
+    confidence: Mapping[str, Sequence[Interval | None]] | None = None
+    quantities: Sequence[Quantity] = ()
+    remarks: Sequence[str] = ()
+
+
+def derive[R: Answer](source: R, name: str, a: int, b: int, rope: float) -> R:
+    """The labels at positions a and b of the quantity of this name."""
+    quantity = source.quantity(name)
+    difference = Comparisons(quantity, source.level).difference(a, b)
+    counterpart = own_part("derived", source.analysis, "counterpart")
+    added = counterpart(source, quantity, a, b) if counterpart else Counterpart()
+    if added.confidence is not None:
+        difference = replace(difference, confidence=added.confidence)
+    first, second = (label_text(quantity.labels[i]) for i in (a, b))
+    result = source.derived(
+        "difference",
+        (name, a, b, rope),
+        [difference, *added.quantities],
+        source.direction(quantity),
+        Contrast(first, second, rope, len(quantity)),
+    )
+    result.summary = [*describe_difference(result, added.basis), *added.remarks]
+    return result
+
+
+def graph_of(result: Answer) -> Any:
+    """The fit's PyMC model, or None. For a difference of its labels, that is a variable too."""
+    model, origin = result.fitted.model, result.origin
+    graph = None if model is None else model.graph()
+    if graph is not None and origin is not None and origin.step == "difference":
+        name, a, b, _ = origin.arguments
+        if origin.source.origin is None and name in graph.named_vars:
+            with graph:
+                import_pymc().Deterministic("difference", graph[name][a] - graph[name][b])
+    return graph

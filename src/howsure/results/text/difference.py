@@ -1,0 +1,51 @@
+"""What a difference between two things prints."""
+
+from howsure.comparisons.verdicts import Contrast
+from howsure.results.answer import Answer
+from howsure.results.digits import chance
+from howsure.results.display import estimate_text, interval_table
+from howsure.results.document import Block
+
+
+def describe_difference(result: Answer, basis: str, verdict: str = "Verdict") -> list[Block]:
+    """The intervals, probabilities and verdict of a difference. `basis` says how it was found."""
+    quantity, contrast = result.quantity(), result.contrast
+    assert contrast is not None
+    a, b = contrast.a, contrast.b
+    odds = result.probabilities()
+    unadjusted = " (unadjusted)" if quantity.simultaneous else ""
+    blocks: list[Block] = [
+        f"{a} \N{MINUS SIGN} {b}, {basis} ({result.better} is better)",
+        interval_table(result, quantity, f"difference {estimate_text(result, quantity)}"),
+        f"P({a} > {b}): {chance(result.probability(above=0))}{unadjusted}.",
+    ]
+    if contrast.rope:
+        blocks.append(
+            f"With differences up to {_margin(result, contrast)} counted as equal, {a} is better "
+            f"{chance(odds['better'])}, practically equal {chance(odds['equivalent'])}, "
+            f"worse {chance(odds['worse'])}{unadjusted}."
+        )
+    return [*blocks, f"{verdict}: {verdict_sentence(result)}."]
+
+
+def verdict_sentence(result: Answer) -> str:
+    """The verdict of a difference in words, without a capital or a full stop."""
+    contrast = result.contrast
+    assert contrast is not None
+    a, b, margin = contrast.a, contrast.b, _margin(result, contrast)
+    beyond = f" by more than {margin}" if contrast.rope else ""
+    sentence = {
+        "better": f"{a} is better than {b}{beyond}",
+        "worse": f"{a} is worse than {b}{beyond}",
+        "equivalent": f"{a} and {b} are practically equal, within {margin}",
+        "unclear": f"these data can't tell whether {a} and {b} differ{beyond}"
+        if contrast.rope
+        else f"these data can't tell whether {a} or {b} is better",
+    }[result.verdict]
+    if result.quantity().simultaneous:
+        sentence += f", allowing for all comparisons among {contrast.candidates:,}"
+    return sentence + ", as far as they finished" * bool(result.dropped)
+
+
+def _margin(result: Answer, contrast: Contrast) -> str:
+    return f"{100 * contrast.rope:g}%" if result.quantity().percent else f"{contrast.rope:g}"
