@@ -3,7 +3,8 @@
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from functools import cached_property
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -14,7 +15,10 @@ from howsure.resampling.scheme import Scheme
 from howsure.resampling.statistic import Statistic
 
 # Rounding Exponential(1) weights at random to whole counts adds this much to their variance of 1.
-ROUNDING_VARIANCE = (3 - np.e) / (np.e - 1)
+_ROUNDING_VARIANCE = (3 - np.e) / (np.e - 1)
+# One set of weights serves a resample for each so many items, and at most so many resamples. Two
+# of those have a correlation of about 1 / √n, which adds under 5% to the Monte Carlo variance.
+_ITEMS_FOR_A_TURN, _MOST_TURNS = 20, 50
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -24,9 +28,15 @@ class Function(Statistic):
     The bootstrap repeats items. The posterior passes `sample_weight` if the function is
     `weighted`, and otherwise rounds each weight, up or down at random, to a number of repeats.
 
-    A pseudo-item is a guess: one item's truth with the output for another. `classes` lists the
-    items of each true class, and both are drawn from any class alike, however rare.
+    With `classes`, which lists the items of each true class, a pseudo-item is a guess: one item's
+    truth with the output for another, both from any class alike, however rare. Without them it
+    is any item, once more.
+
+    After `on`, the arrays are in the order in which the function sees them, and `unit` has each
+    row's unit.
     """
+
+    python: ClassVar[bool] = True
 
     function: Callable[..., Any]
     shared: Sequence[Any]
@@ -34,90 +44,167 @@ class Function(Statistic):
     weighted: bool
     classes: Sequence[Integers]
     serial: bool
-    items: Any = None
     unit: Any = None
 
     @property
     def merges(self) -> bool:
         return False
 
+    @property
+    def rounding_variance(self) -> float:
+        return 0 if self.weighted else _ROUNDING_VARIANCE
+
     def on(self, scheme: Scheme) -> Self:
         # Items are sorted by their truth, which a function that breaks ties by order would see.
         units = len(scheme.copies)
         place = np.arange(units) if self.serial else np.random.default_rng(0).permutation(units)
         order = np.argsort(place[scheme.unit], kind="stable")
-        classes = [m[np.argsort(np.argsort(scheme.items)[m])] for m in self.classes]
         items, unit = scheme.items[order], scheme.unit[order]
-        return replace(self, scheme=scheme, items=items, unit=unit, classes=classes)
+        classes = [np.sort(np.argsort(items)[members]) for members in self.classes]
+        return replace(
+            self,
+            scheme=scheme,
+            shared=[take(array, items) for array in self.shared],
+            outputs=[take(array, items) for array in self.outputs],
+            classes=classes,
+            unit=unit,
+        )
 
     def estimates(self) -> Floats:
         return np.array([number_from(self.function(*self.shared, y)) for y in self.outputs])
 
     def draw_prior(
-        self, rows: int, strength: float, scale: float, order: Integers, rng: np.random.Generator
+        self, rows: int, strength: float, scale: Floats, order: Integers, rng: np.random.Generator
     ) -> Floats:
-        """A number for rounding, then each guess's weight, true item and guessed item."""
+        """An offset for rounding, an error for `floor`, then what `_pseudo_items` reads."""
         shape = rows, self.systems, len(self.prior)
-        parts = [np.broadcast_to(rng.random((rows, 1, 1)), (rows, self.systems, 1))]
+        offset = np.broadcast_to(rng.random((rows, 1, 1)), (rows, self.systems, 1))
+        error = rng.standard_normal((rows, self.systems, 1))
+        weights = super().draw_prior(rows, strength, scale, order, rng)
         if self.classes:
             sizes = np.array([len(members) for members in self.classes])
             picked = rng.integers(len(sizes), size=(2, *shape))
             places = np.cumsum(sizes)[picked] - 1 - rng.integers(sizes[picked])
-            weights = super().draw_prior(rows, strength, scale, order, rng)
-            parts += [weights, *np.concatenate(self.classes)[places]]
-        return np.concatenate(parts, axis=-1)
+            truths, outputs = np.concatenate(self.classes)[places]
+        else:
+            truths = outputs = rng.integers(self.count, size=shape)
+        return np.concatenate([offset, error, weights, truths, outputs], axis=-1)
 
     def reduce(self, weights: Floats, prior: Floats | None) -> Floats:
-        values = np.empty((len(weights), self.systems))
+        return self._values(weights, prior, len(weights))
+
+    def reduce_many(
+        self, rows: int, weights: Callable[[slice], Floats], prior: Floats | None, shuffled: bool
+    ) -> Floats:
+        """Making a resample's rows takes longer than most functions do, so weights are reused.
+
+        Where all items are alike, weights that are moved round by some places are as likely as
+        they were, and all but independent of them.
+        """
+        turns = min(self.count // _ITEMS_FOR_A_TURN, _MOST_TURNS)
+        alike = not (self.scheme.clustered or self.scheme.stratum[-1] or self.serial)
+        if not (shuffled and alike and turns > 1):
+            return super().reduce_many(rows, weights, prior, shuffled)
+        return self._values(weights(slice(0, -(-rows // turns))), prior, rows)
+
+    def finish(self, reduced: Floats, prior: Floats | None) -> Floats:
+        return reduced if prior is None else reduced + self.floor * prior[..., 1]
+
+    def _values(self, weights: Floats, prior: Floats | None, count: int) -> Floats:
+        """So many values, from each row of `weights` in turn."""
+        weights = weights[:, self.unit[self._firsts]]
         with warnings.catch_warnings():
             # Whatever the function has to say about the real data, it has said once.
             warnings.simplefilter("ignore")
             if prior is None:
-                for row, counts in enumerate(weights.astype(np.intp)):
-                    items = self._repeated(counts)
-                    shared = [take(array, items) for array in self.shared]
-                    values[row] = [self._call(*shared, take(y, items)) for y in self.outputs]
+                values = self._resampled(weights.astype(np.intp), count)
             else:
-                for system, output in enumerate(self.outputs):
-                    values[:, system] = list(self._draws(output, weights, prior[:, system]))
-        return values
+                values = (self._weighted if self.weighted else self._rounded)(weights, prior)
+            return np.fromiter(values, float).reshape(count, self.systems)
 
-    def _draws(self, output: Any, weights: Floats, prior: Floats) -> Iterator[float]:
-        units, (extra, *picked) = weights.shape[1], np.split(prior[:, 1:], 3, axis=1)
-        true, guessed = np.array(picked, np.intp)
-        scales = units / (weights.sum(axis=1) + extra.sum(axis=1) * units / len(self.items))
-        order = self.unit if self.weighted else self.unit[self._firsts]
-        amounts = np.hstack([weights[:, order], extra]) * scales[:, None]
-        if not self.weighted:
-            counts = np.diff(np.floor(amounts.cumsum(axis=1) + prior[:, :1]), prepend=0)
-            own, repeats = np.split(counts.astype(np.intp), [units], axis=1)
-            own = own[:, np.argsort(order)]
-        for row, amount in enumerate(amounts):
-            truths = outputs = self.items if self.weighted else self._repeated(own[row])
-            if extra.size:
-                times = 1 if self.weighted else repeats[row]
-                truths = np.concatenate([truths, true[row].repeat(times)])
-                outputs = np.concatenate([outputs, guessed[row].repeat(times)])
-            arrays = [take(array, truths) for array in self.shared]
-            options = {"sample_weight": amount} if self.weighted else {}
-            yield self._call(*arrays, take(output, outputs), **options)
+    def _resampled(self, counts: Integers, count: int) -> Iterator[float]:
+        shared, outputs = self._twice if count > len(counts) else (self.shared, self.outputs)
+        for rows in self._rows(counts, count):
+            arrays = [take(array, rows) for array in shared]
+            for output in outputs:
+                yield self._call(*arrays, take(output, rows))
+
+    def _weighted(self, weights: Floats, prior: Floats) -> Iterator[float]:
+        """The pseudo-items come after the items, and all weights together count as the items do."""
+        rows, of_rows = np.arange(self.count), weights.repeat(self._sizes, axis=1)
+        extra, truths, guesses = _pseudo_items(prior)
+        for draw, (source, shift) in enumerate(self._turns(len(weights), len(prior))):
+            for system, output in enumerate(self.outputs):
+                at = draw, system
+                amounts = np.append(np.roll(of_rows[source], shift), extra[at])
+                amounts *= self.count / amounts.sum()
+                arrays = [take(array, np.append(rows, truths[at])) for array in self.shared]
+                arrays.append(take(output, np.append(rows, guesses[at])))
+                yield self._call(*arrays, sample_weight=amounts)
+
+    def _rounded(self, weights: Floats, prior: Floats) -> Iterator[float]:
+        """Pseudo-items take the place of their share of the rows, so a total keeps its size."""
+        count, offsets = len(prior), prior[:, :1, :1]
+        shared, outputs = self._twice if count > len(weights) else (self.shared, self.outputs)
+        sources = [source for source, _ in self._turns(len(weights), count)]
+        amounts = weights * (weights.shape[1] / weights.sum(axis=1, keepdims=True))
+        counts = _whole(amounts, offsets[np.unique(sources, return_index=True)[1], 0])
+
+        extra, truths, guesses = _pseudo_items(prior)
+        totals = (weights @ self._sizes)[sources, None, None] + extra.sum(axis=-1, keepdims=True)
+        repeats = _whole(extra / totals * (counts @ self._sizes)[sources, None, None], offsets)
+        replaced = repeats.sum(axis=-1).tolist()
+        # An offset's first digits decide the rounding, and its later ones where the rows are taken.
+        starts = (offsets.ravel() * 2**48).astype(np.int64).tolist()
+        for draw, rows in enumerate(self._rows(counts, count)):
+            for system, output in enumerate(outputs):
+                truth_rows = output_rows = rows
+                if size := replaced[draw][system]:
+                    at, start = (draw, system), starts[draw] % len(rows)
+                    places = np.arange(start - size, start)
+                    truth_rows, output_rows = rows.copy(), rows.copy()
+                    truth_rows[places] = truths[at].repeat(repeats[at])
+                    output_rows[places] = guesses[at].repeat(repeats[at])
+                arrays = [take(array, truth_rows) for array in shared]
+                yield self._call(*arrays, take(output, output_rows))
+
+    def _turns(self, sets: int, count: int) -> list[tuple[int, int]]:
+        """For each of so many resamples, which set of weights it has and how far that is moved."""
+        sources = np.arange(count) * sets // count
+        turns = np.arange(count) - sources.searchsorted(sources)
+        shifts = turns * (self.count // (turns.max() + 1))
+        return list(zip(sources.tolist(), shifts.tolist(), strict=True))
+
+    def _rows(self, counts: Integers, count: int) -> Iterator[Integers]:
+        """The rows of so many resamples. Those of a turned one are rows of `_twice`."""
+        for source, shift in self._turns(len(counts), count):
+            if not shift:
+                rows = self._repeated(counts[source])
+            yield rows + shift if shift else rows
 
     def _repeated(self, counts: Integers) -> Integers:
-        """The items of each unit, as often as it counts. A unit's items stay together, in order."""
+        """The rows of each unit, as often as it counts. A unit's rows stay together, in order."""
         if not self.scheme.clustered:
-            return self.items.repeat(counts[self.unit])
-        firsts = self._firsts
-        repeats = counts[self.unit[firsts]]
-        sizes = np.diff(firsts, append=len(self.items)).repeat(repeats)
-        shifts = firsts.repeat(repeats) - (np.cumsum(sizes) - sizes)
-        return self.items[np.arange(sizes.sum()) + shifts.repeat(sizes)]
+            return self._firsts.repeat(counts)
+        sizes = self._sizes.repeat(counts)
+        shifts = self._firsts.repeat(counts) - (np.cumsum(sizes) - sizes)
+        return np.arange(sizes.sum()) + shifts.repeat(sizes)
 
-    @property
-    def _firsts(self) -> Any:
-        """Where each unit starts."""
-        if not self.scheme.clustered:
-            return slice(None)
+    @cached_property
+    def _sizes(self) -> Integers:
+        """The number of rows in each unit."""
+        return np.diff(self._firsts, append=self.count)
+
+    @cached_property
+    def _firsts(self) -> Integers:
+        """The row at which each unit starts."""
         return np.flatnonzero(np.diff(self.unit, prepend=-1))
+
+    @cached_property
+    def _twice(self) -> tuple[list[Any], list[Any]]:
+        """The arrays with their rows twice over, so that a turn needs no remainder."""
+        rows = np.tile(np.arange(self.count), 2)
+        return [take(x, rows) for x in self.shared], [take(y, rows) for y in self.outputs]
 
     def _call(self, *arrays: Any, **weights: Floats) -> float:
         try:
@@ -126,6 +213,18 @@ class Function(Statistic):
             # This is how a metric says that it is undefined, such as with one class left.
             return np.nan
         return number_from(value)
+
+
+def _pseudo_items(prior: Floats) -> tuple[Floats, Integers, Integers]:
+    """From `Function.draw_prior`, their weights and the rows of their truths and outputs."""
+    weights, truths, outputs = np.split(prior[..., 2:], 3, axis=-1)
+    return weights, truths.astype(np.intp), outputs.astype(np.intp)
+
+
+def _whole(amounts: Floats, offset: float | Floats) -> Integers:
+    """Systematic rounding along the last axis. With a uniform `offset`, each keeps its mean."""
+    totals = np.floor(amounts.cumsum(axis=-1) + offset).astype(np.intp)
+    return np.diff(totals, prepend=0)
 
 
 def number_from(value: Any) -> float:

@@ -1,6 +1,6 @@
 """Many resamples of many units, put together from pools of partial ones.
 
-Poisson and exponential weights are independent from unit to unit. So the units are split into
+Poisson and gamma weights are independent from unit to unit. So the units are split into
 parts, each part is reduced under a pool of weights, and a resample picks one row of each part's
 pool. The work is then rows × units + resamples × parts, and not resamples × units.
 
@@ -11,7 +11,7 @@ independent resamples.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Self
 
 import numpy as np
@@ -38,9 +38,8 @@ class Pool:
     rng: np.random.Generator
 
     @classmethod
-    def of(cls, whole: bool, rng: np.random.Generator) -> Self:
-        """Of Poisson(1) counts if `whole`, and otherwise of Exponential(1) weights."""
-        quantiles = _counts() if whole else exponentials(ROWS)
+    def of(cls, quantiles: Floats, rng: np.random.Generator) -> Self:
+        """Of weights with these `ROWS` quantiles."""
         shuffles = rng.permuted(np.tile(quantiles, (_SHUFFLES, 1)), axis=1)
         return cls(sliding_window_view(np.tile(shuffles, 2).ravel(), ROWS), rng)
 
@@ -65,14 +64,16 @@ class Pool:
         return 2 * ROWS * shuffle + start
 
 
-@cache
-def exponentials(count: int) -> Floats:
-    """The means of so many equally likely slices of Exponential(1)."""
-    above = np.linspace(1, 0, count + 1)
-    return -np.diff(above + special.entr(above)) * count
+@lru_cache(64)
+def gamma_quantiles(shape: float) -> Floats:
+    """The means of `ROWS` equally likely slices of Gamma(shape)."""
+    shares = np.linspace(0, 1, ROWS + 1)
+    edges = special.gammaincinv(shape, shares)
+    return np.diff(special.gammainc(shape + 1, edges)) * shape * ROWS
 
 
 @cache
-def _counts() -> Floats:
+def poisson_quantiles() -> Floats:
+    """`ROWS` evenly spaced quantiles of Poisson(1)."""
     below = special.pdtr(np.arange(12), 1)
     return below.searchsorted((np.arange(ROWS) + 0.5) / ROWS).astype(float)

@@ -10,10 +10,10 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy import special
 
+from howsure.core.errors import InputError
 from howsure.core.types import Bounds, Floats, Integers
-from howsure.resampling.intervals import Jackknife
+from howsure.resampling.jackknife import Jackknife
 from howsure.resampling.scheme import Scheme
 from howsure.resampling.statistic import Statistic, Summed
 
@@ -44,29 +44,15 @@ class OrderedSample:
         """
         lower, upper = (self.ordered.take(i, mode="clip") for i in (gap - 1, gap))
         values = lower + (upper - lower) * (self.share - start) / (end - start)
-        low, high = self._tails
+        low, high = self.tails
         values -= np.where(gap == 0, low * np.log(end / self.share), 0)
         top = gap == len(self.ordered)
         values += np.where(top, high * np.log((1 - start) / (1 - self.share)), 0)
         return values + (noise - 0.5) * self.resolution
 
-    def order_statistic_ends(self, level: float) -> Bounds:
-        """The binomial interval, interpolated between order statistics and widened for rounding."""
-        count, tail = len(self.ordered), (1 - level) / 2
-        centre, reach = int(count * self.share), int(4 * np.sqrt(count)) + 2
-        near = np.arange(max(centre - reach, 0), min(centre + reach, count))
-        # The chance that each of these values lies above the true percentile.
-        scores = special.ndtri(np.clip(special.bdtr(near, count, self.share), 1e-15, 1 - 1e-15))
-        lower, upper = np.interp(special.ndtri([tail, 1 - tail]), scores, self.ordered[near])
-        low, high = self._tails
-        if (1 - self.share) ** count > tail:
-            lower -= low * np.log((1 - tail ** (1 / count)) / self.share)
-        if self.share**count > tail:
-            upper += high * np.log((1 - tail ** (1 / count)) / (1 - self.share))
-        return lower - self.resolution / 2, upper + self.resolution / 2
-
     @cached_property
-    def _tails(self) -> Bounds:
+    def tails(self) -> Bounds:
+        """The scales of the exponential tails below and above the values."""
         return tail_scales(self.ordered)
 
     # What a `Resampler` would give for independent values, without any weights.
@@ -79,8 +65,18 @@ class OrderedSample:
         second = first + (1 - first) * rng.beta(1, size - rank, count)
         return self.at((first * size).astype(int), (second * size).astype(int), size)[:, None]
 
+    def with_pseudo_items(self, scale: float | Floats) -> Floats:
+        """All that the sample hides here is its rounding."""
+        rounding = np.linspace(-0.5, 0.5, 101) * self.resolution
+        return np.quantile(self.ordered, self.share) + rounding[:, None]
+
     def posterior(
-        self, count: int, strength: float, scale: float, rng: np.random.Generator
+        self,
+        count: int,
+        strength: float,
+        scale: float | Floats,
+        rng: np.random.Generator,
+        concentration: float | Floats = 1,
     ) -> Floats:
         """A binomial number of values lies below the percentile, uniformly on either side."""
         gap = rng.binomial(size := len(self.ordered), self.share, count)
@@ -110,6 +106,11 @@ class Quantile(Statistic):
     def merges(self) -> bool:
         return False
 
+    @property
+    def prior_mass(self) -> float:
+        """There is one gap more than there are values."""
+        return 1
+
     def on(self, scheme: Scheme) -> Self:
         orders = np.argsort(self.values[:, scheme.items], axis=1, kind="stable")
         return replace(self, scheme=scheme, orders=tuple(scheme.unit[orders]))
@@ -118,10 +119,10 @@ class Quantile(Statistic):
         return np.array([np.quantile(sample.ordered, sample.share) for sample in self.samples])
 
     def draw_prior(
-        self, rows: int, strength: float, scale: float, order: Integers, rng: np.random.Generator
+        self, rows: int, strength: float, scale: Floats, order: Integers, rng: np.random.Generator
     ) -> Floats:
         """The weight of the one extra gap, whether it is the top one, and rounding noise."""
-        shared = rng.exponential(scale, (rows, 1)), rng.integers(2, size=(rows, 1))
+        shared = rng.standard_exponential((rows, 1)) * scale, rng.integers(2, size=(rows, 1))
         return np.stack(np.broadcast_arrays(*shared, rng.random((rows, self.systems))), axis=-1)
 
     def reduce(self, weights: Floats, prior: Floats | None) -> Floats:
@@ -150,10 +151,33 @@ class Quantile(Statistic):
         below = (1 + np.sign(self.estimates() - self.values.T)) / 2
         return Summed(
             system_keys=self.system_keys,
-            floor=0,
             terms=np.stack([np.ones_like(below), below], axis=-1).reshape(len(below), -1),
             formula=lambda sums: sums[..., 1] / sums[..., 0],
         )
+
+
+def reach_notes(
+    name: str, share: float, count: int, design_effect: float, level: float
+) -> list[str]:
+    """Refuse a percentile that may well lie outside the data, and note one that might."""
+    effective_n, outer = count / design_effect, max(share, 1 - share)
+    outside, most = share**effective_n + (1 - share) ** effective_n, min(2 * (1 - level), 0.25)
+    side = "outside the range" if share == 0.5 else f"{'above' if share > 0.5 else 'below'} all"
+    values = f"{count:,} values"
+    if design_effect > 1:
+        values += f", which are worth {effective_n:,.0f} independent ones"
+    if outside > most:
+        needed = np.ceil(np.log(most / (1 + (share == 0.5))) / np.log(outer))
+        raise InputError(
+            f"The true {name} has a {outside:.0%} chance of lying {side} of these {values}, so "
+            f"they cannot bound it. It needs at least {needed:,.0f} independent values."
+        )
+    if outer**effective_n <= (1 - level) / 2:
+        return []
+    return [
+        f"With so few values, the interval for {name} reaches past the data, and assumes "
+        "an exponential tail there."
+    ]
 
 
 def _fewer(totals: Floats, limits: Floats) -> Integers:

@@ -94,19 +94,6 @@ class AreaUnderCurve(_Ranking):
             negatives = negatives + top_negative + low_negative
         return pairs / (positives * negatives)
 
-    def delong_covariance(self, order: Integers) -> Floats | None:
-        """The covariance of the systems' areas, by DeLong, DeLong and Clarke-Pearson (1988)."""
-        if not 1 < np.count_nonzero(self.positive) < self.count - 1:
-            return None
-        total = np.zeros((self.systems, self.systems))
-        for side in (self.positive, ~self.positive):
-            placements = []
-            for scores in self.scores[order]:
-                _, below, through = _Sorted.of(scores[~side], np.flatnonzero(~side), scores[side])
-                placements.append((below + through) / (2 * np.count_nonzero(~side)))
-            total += np.cov(placements) / np.count_nonzero(side)
-        return total
-
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class AveragePrecision(_Ranking):
@@ -135,7 +122,10 @@ class AveragePrecision(_Ranking):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class RankCorrelation(Statistic):
-    """Spearman's correlation of the first row of `values` with each of the others."""
+    """Spearman's correlation of the first row of `values` with each of the others.
+
+    The four pseudo-items rank last or first on both, then last on one and first on the other.
+    """
 
     values: Floats
     sorts: tuple[_Sorted, ...] = ()
@@ -148,12 +138,21 @@ class RankCorrelation(Statistic):
         own = weights.take(self.scheme.unit, axis=1) if self.scheme.clustered else weights
         truth = self._ranks(weights, self.sorts[0])
         weighted = own * truth
-        spread, values = np.vecdot(weighted, truth), []
+        total, spread, sums = own.sum(axis=1), np.vecdot(weighted, truth), []
         for sort in self.sorts[1:]:
             ranks = self._ranks(weights, sort)
-            scale = np.sqrt(spread * np.vecdot(own * ranks, ranks))
-            values.append(np.vecdot(weighted, ranks) / scale)
-        return np.column_stack(values)
+            sums.append([total, spread, np.vecdot(own * ranks, ranks), np.vecdot(weighted, ranks)])
+        return np.transpose(sums, (2, 0, 1))
+
+    def finish(self, reduced: Floats, prior: Floats | None) -> Floats:
+        total, xx, yy, xy = np.moveaxis(reduced, -1, 0)
+        if prior is not None:
+            x_shift, x = _corner_ranks(total, prior, np.array([-1, 1, -1, 1]))
+            y_shift, y = _corner_ranks(total, prior, np.array([-1, 1, 1, -1]))
+            xx = xx + total * x_shift**2 + np.vecdot(prior, x**2)
+            yy = yy + total * y_shift**2 + np.vecdot(prior, y**2)
+            xy = xy + total * x_shift * y_shift + np.vecdot(prior, x * y)
+        return np.clip(xy / np.sqrt(xx * yy), -1, 1)
 
     def _ranks(self, weights: Floats, sort: _Sorted) -> Floats:
         """The weight below each item less the weight above it: twice its centred midrank."""
@@ -162,3 +161,10 @@ class RankCorrelation(Statistic):
         ranks += totals.take(sort.through, axis=1)
         ranks -= totals[:, -1:]
         return ranks
+
+
+def _corner_ranks(total: Floats, prior: Floats, sides: Integers) -> tuple[Floats, Floats]:
+    """How far pseudo-items on these `sides` move the items' ranks, and their own ranks."""
+    below, above = prior @ (sides < 0), prior @ (sides > 0)
+    ranks = np.where(sides < 0, -(total + above)[..., None], (total + below)[..., None])
+    return below - above, ranks

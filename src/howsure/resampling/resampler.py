@@ -15,21 +15,31 @@ from howsure.core.parallel import through_joblib
 from howsure.core.progress import progress_bar
 from howsure.core.threads import blas_libraries
 from howsure.core.types import Floats, Integers
-from howsure.resampling.intervals import Jackknife
-from howsure.resampling.pooled import MOST_RESAMPLES, ROWS, Pool
+from howsure.resampling.jackknife import Jackknife
+from howsure.resampling.pooled import MOST_RESAMPLES, ROWS, Pool, gamma_quantiles, poisson_quantiles
 from howsure.resampling.statistic import Statistic
 
-type Kind = Literal["bootstrap", "posterior", "jackknife"]
+type Kind = Literal["bootstrap", "posterior", "jackknife", "pseudo-items"]
 
-# Weights are made this many at a time. NumPy's temporary arrays must fit the processor's cache,
-# while compiled loops gain from longer spells without the interpreter's lock.
-_CHUNK, _COMPILED_CHUNK = 15_000, 130_000
 # A task holds at most so many weights, results and resamples. Each has its own seed, and none of
 # these limits depends on the number of workers, so neither do the results.
 _TASK_WEIGHTS, _TASK_RESULTS, _TASK_ROWS = 5_000_000, 500_000, 1000
 _FUNCTION_TASK_ROWS = 100
 # Fewer weights than this are done before threads or a progress bar would have paid for themselves.
 _QUICK_WEIGHTS = 4_000_000
+# So many sets of pseudo-items give the size of their effect to within about 10%.
+PSEUDO_SAMPLES = 400
+
+
+@dataclass(frozen=True, eq=False)
+class _Weights:
+    """Which weights to make. The last three are as in `Resampler.posterior`."""
+
+    kind: Kind
+    seed: int = 0
+    strength: float = 1
+    scale: float | Floats = 1
+    concentration: float | Floats = 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,46 +47,55 @@ class Resampler:
     """Runs a statistic that is prepared for its scheme. Values come as (resample, system).
 
     Systems come in the given `order`, and what each draws follows its place in that.
-    `python` marks a statistic that holds the interpreter, and so needs joblib's processes.
     """
 
     statistic: Statistic
     order: Integers
     n_jobs: int | None = None
-    python: bool = False
 
     def bootstrap(self, count: int, rng: np.random.Generator) -> Floats:
         """The statistic of so many resamples."""
-        return self._run("bootstrap", count, int(rng.integers(2**63)))
+        return self._run(count, _Weights("bootstrap", int(rng.integers(2**63))))
 
     def posterior(
-        self, count: int, strength: float, scale: float, rng: np.random.Generator
+        self,
+        count: int,
+        strength: float,
+        scale: float | Floats,
+        rng: np.random.Generator,
+        concentration: float | Floats = 1,
     ) -> Floats:
-        """Bayesian bootstrap draws, with `strength` times the pseudo-items, each `scale` items."""
-        return self._run("posterior", count, int(rng.integers(2**63)), strength, scale)
+        """Bayesian bootstrap draws, with `strength` times the pseudo-items, each `scale` items.
+
+        `scale` may have a value for each system, and an item's `concentration` one for each draw.
+        """
+        seed = int(rng.integers(2**63))
+        return self._run(count, _Weights("posterior", seed, strength, scale, concentration))
+
+    def with_pseudo_items(self, scale: float | Floats) -> Floats:
+        """The statistic of the sample as it is, with each of a fixed series of sets added."""
+        return self._run(PSEUDO_SAMPLES, _Weights("pseudo-items", scale=scale))
 
     def jackknife(self) -> Jackknife:
         """The effect of leaving out each unit, or each of a bounded number of groups."""
         scheme = self.statistic.scheme
         groups, copies = scheme.left_out
         strata = scheme.stratum[[group[0] for group in groups]]
-        return Jackknife.of(self._run("jackknife", len(groups)), copies, strata)
+        return Jackknife.of(self._run(len(groups), _Weights("jackknife")), copies, strata)
 
-    def _run(
-        self, kind: Kind, count: int, seed: int = 0, strength: float = 1, scale: float = 1
-    ) -> Floats:
+    def _run(self, count: int, weights: _Weights) -> Floats:
         statistic = self.statistic
         cost = statistic.scheme.cost
-        most = _FUNCTION_TASK_ROWS if self.python else _TASK_ROWS
+        most = _FUNCTION_TASK_ROWS if statistic.python else _TASK_ROWS
         rows = max(min(_TASK_WEIGHTS // cost, _TASK_RESULTS // statistic.width, most), 1)
-        if pooled := statistic.pools and kind != "jackknife":
+        if pooled := statistic.pools and _are_shuffled(weights):
             rows = MOST_RESAMPLES
-        task = partial(_task, statistic, self.order, kind, pooled, seed, strength, scale)
+        task = partial(_task, statistic, self.order, weights, pooled)
         tasks = [partial(task, part) for part in blocks(count, 1, rows)]
         work = (ROWS * len(tasks) if pooled else count) * cost
-        if not self.python and work < _QUICK_WEIGHTS:
+        if not statistic.python and work < _QUICK_WEIGHTS:
             return np.concatenate([task() for task in tasks])
-        if self.python:
+        if statistic.python:
             found = through_joblib(tasks, self.n_jobs)
         elif statistic.scheme.large or statistic.scheme.merged:
             found = _in_threads(tasks, self.n_jobs)
@@ -84,7 +103,8 @@ class Resampler:
             found = (task() for task in tasks)
         values, done = np.empty((count, statistic.systems)), 0
         # Threads that each silence warnings could leave them silenced; this puts them back.
-        with progress_bar(kind.capitalize(), count, "resamples") as bar, warnings.catch_warnings():
+        title = weights.kind.capitalize()
+        with progress_bar(title, count, "resamples") as bar, warnings.catch_warnings():
             for part in found:
                 values[done : (done := done + len(part))] = part
                 bar.update(len(part))
@@ -101,33 +121,40 @@ def _in_threads(tasks: Sequence[Callable[[], Floats]], n_jobs: int | None) -> It
         yield from pool.map(lambda task: task(), tasks)
 
 
-def _task(
-    statistic: Statistic,
-    order: Integers,
-    kind: Kind,
-    pooled: bool,
-    seed: int,
-    strength: float,
-    scale: float,
-    part: slice,
-) -> Floats:
-    scheme, rng = statistic.scheme, np.random.Generator(np.random.SFC64([seed, part.start]))
-    prior, rows = None, part.stop - part.start
-    if kind == "posterior":
-        prior = statistic.draw_prior(rows, strength, scale, order, rng)[:, np.argsort(order)]
+def _are_shuffled(weights: _Weights) -> bool:
+    """Whether each row's weights are drawn from the same distribution."""
+    return weights.kind in ("bootstrap", "posterior") and not np.ndim(weights.concentration)
 
-    def reduced(chunk: slice) -> Floats:
-        size = chunk.stop - chunk.start
-        if kind == "jackknife":
-            weights = scheme.without(part.start + chunk.start, size)
-        else:
-            weights = (scheme.counts if kind == "bootstrap" else scheme.dirichlet)(size, rng)
-        return statistic.reduce(weights, None if prior is None else prior[chunk])
+
+def _task(
+    statistic: Statistic, order: Integers, weights: _Weights, pooled: bool, part: slice
+) -> Floats:
+    scheme, kind, rows = statistic.scheme, weights.kind, part.stop - part.start
+    rng = np.random.Generator(np.random.SFC64([weights.seed, part.start]))
+    prior = None
+    if kind in ("posterior", "pseudo-items"):
+        scale = np.broadcast_to(weights.scale, statistic.systems)
+        prior = statistic.draw_prior(rows, weights.strength, scale, order, rng)
+        prior = prior[:, np.argsort(order)]
+
+    def of_units(chunk: slice) -> Floats:
+        size, concentration = chunk.stop - chunk.start, weights.concentration
+        match kind:
+            case "bootstrap":
+                return scheme.counts(size, rng)
+            case "jackknife":
+                return scheme.without(part.start + chunk.start, size)
+            case "pseudo-items":
+                return np.tile(scheme.copies.astype(float), (size, 1))
+        if isinstance(concentration, np.ndarray):
+            concentration = concentration[part][chunk]
+        return scheme.dirichlet(size, rng, concentration)
 
     with np.errstate(all="ignore"):
         if pooled:
-            sums = statistic.pooled(Pool.of(kind == "bootstrap", rng), rows)
+            whole = kind == "bootstrap"
+            quantiles = poisson_quantiles() if whole else gamma_quantiles(weights.concentration)
+            sums = statistic.pooled(Pool.of(quantiles, rng), rows)
         else:
-            chunks = blocks(rows, len(scheme.items), _COMPILED_CHUNK if scheme.large else _CHUNK)
-            sums = np.concatenate(list(map(reduced, chunks)))
+            sums = statistic.reduce_many(rows, of_units, prior, _are_shuffled(weights))
         return statistic.finish(sums, prior)[:, order]

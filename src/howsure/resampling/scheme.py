@@ -11,7 +11,7 @@ import numpy as np
 from howsure.core.interrupts import holding_ctrl_c
 from howsure.core.types import Floats, Integers
 from howsure.resampling import loops
-from howsure.resampling.pooled import FEWEST_UNITS, exponentials
+from howsure.resampling.pooled import FEWEST_UNITS, ROWS, gamma_quantiles
 
 type Columns = Sequence[np.ndarray] | np.ndarray
 
@@ -132,12 +132,20 @@ class Scheme:
             return np.hstack(counts, dtype=float)
         return self.loops.tally(self._bits(rows, np.uint32, rng), *self._ranges)
 
-    def dirichlet(self, rows: int, rng: np.random.Generator) -> Floats:
-        """The Bayesian bootstrap's weights, scaled so that an item's is 1 on average."""
-        if self.merged:
-            weights = rng.standard_gamma(self.copies, (rows, len(self.copies)))
+    def dirichlet(
+        self, rows: int, rng: np.random.Generator, concentration: float | Floats = 1
+    ) -> Floats:
+        """The Bayesian bootstrap's weights, before they are divided by their sum.
+
+        An item's is Gamma(`concentration`), which is one number or one for each row.
+        """
+        if self.merged or np.ndim(concentration):
+            shapes = np.multiply.outer(concentration, self.copies)
+            weights = rng.standard_gamma(shapes, (rows, len(self.copies)))
         else:
-            weights = self.loops.look_up(self._bits(rows, np.uint16, rng), exponentials(2**16))
+            places = self._bits(rows, np.uint16, rng)
+            places &= ROWS - 1
+            weights = self.loops.look_up(places, gamma_quantiles(concentration))
         if len(sizes := self.stratum_sizes) > 1:
             # The strata keep their shares, while the total varies as it does without them.
             totals = np.add.reduceat(weights, self._edges[:-1], axis=1)

@@ -3,15 +3,22 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import scipy
 
+from howsure.core.blocks import blocks
 from howsure.core.types import UNBOUNDED, Bounds, Floats, Integers
 from howsure.resampling.pooled import PARTS, ROWS, Pool
 from howsure.resampling.scheme import Columns, Scheme
 
+# Weights are made this many at a time. NumPy's temporary arrays must fit the processor's cache,
+# while compiled loops gain from longer spells without the interpreter's lock.
+_CHUNK, _COMPILED_CHUNK = 15_000, 130_000
+# Where systems share their pseudo-items, this share of each one's mass is still a system's own. It
+# is about the least with which one differing item does not make two systems certain to differ.
+OWN_SHARE = 0.2
 # With more sums than this, those of all pooled resamples would take too much memory.
 _MOST_POOLED_SUMS = 500
 # Putting one sum together from its parts takes as long as weighting this many units.
@@ -29,38 +36,37 @@ class Statistic(ABC):
     ----------
     truth_keys, system_keys : sequence
         Columns that tell items apart: those of the truth, and a sequence for each system.
-    floor : float
-        The least uncertainty, as an sd, for data that shows none.
+    floor : float or array
+        The sd of each system's value, where nothing that can be resampled moves it.
     bounds : (float, float)
     prior : tuple or array
-        The mean weight of each pseudo-item, or a row of them for each system.
+        The prior mass of each pseudo-item, in items, or a row of them for each system.
+    pseudo_items : str
+        What they are, in words.
     own_prior : bool
-        Whether each system has pseudo-items of its own. Otherwise all share their weights.
+        Whether each system has pseudo-items of its own. Otherwise they share most of the weight.
     counted : bool
-        Whether items fall in a few classes, so that on independent items the pseudo-items are all
-        that a small sample needs.
+        Whether items fall in a few classes, so that the value sets the spread, as in a binomial.
     smooth : bool
         Whether the jackknife can tell its variance.
-    curved : bool
-        Whether its spread shrinks towards its bounds, as that of a share or an sd does.
-    biased : bool
-        Whether its bias can rival its spread, as in an average over many small classes.
-    exact : (str, function), optional
-        A confidence interval for independent items that needs no resampling: its method, and a
-        function from the level to each system's ends.
+    concentration : float
+        A factor on the Dirichlet's. It is below 1 where the statistic uses up more degrees of
+        freedom than a mean does, as a correlation or an average over classes does.
     """
+
+    # Whether it calls Python for each resample, and so holds the interpreter.
+    python: ClassVar[bool] = False
 
     truth_keys: Columns = ()
     system_keys: Sequence[Columns] | np.ndarray
-    floor: float
+    floor: float | Floats = 0
     bounds: Bounds = UNBOUNDED
     prior: Any = ()
+    pseudo_items: str = ""
     own_prior: bool = False
     counted: bool = False
     smooth: bool = True
-    curved: bool = True
-    biased: bool = False
-    exact: tuple[str, Callable[[float], Any]] | None = None
+    concentration: float = 1
     scheme: Scheme = field(default_factory=lambda: Scheme.as_given(0))
 
     @property
@@ -88,18 +94,47 @@ class Statistic(ABC):
         """Whether it has a `pooled` form on its scheme."""
         return False
 
+    @property
+    def prior_mass(self) -> float:
+        """That of all the pseudo-items, averaged over the systems."""
+        return float(np.mean(np.sum(self.prior, axis=-1)))
+
+    @property
+    def rounding_variance(self) -> float:
+        """What it adds to a weight's variance, if it must round weights to whole repeats."""
+        return 0
+
     def on(self, scheme: Scheme) -> Self:
         """A copy that takes weights on this scheme's units."""
         return replace(self, scheme=scheme)
 
     def draw_prior(
-        self, rows: int, strength: float, scale: float, order: Integers, rng: np.random.Generator
+        self, rows: int, strength: float, scale: Floats, order: Integers, rng: np.random.Generator
     ) -> Floats:
-        """Weights of `strength` times the pseudo-items, each worth `scale` items, by `order`."""
-        shape = rows, self.systems if self.own_prior else 1, np.shape(self.prior)[-1]
-        means = self.prior[order] if np.ndim(self.prior) == 2 else self.prior
-        weights = rng.gamma(np.multiply(means, strength), scale, shape)
-        return np.broadcast_to(weights, (rows, self.systems, shape[-1]))
+        """Weights of `strength` times the pseudo-items, each worth `scale` items of its system.
+
+        Both `scale` and the weights have the systems in the given `order`.
+        """
+        mass = strength * np.asarray(self.prior[order] if np.ndim(self.prior) == 2 else self.prior)
+        own_share = 1 if self.own_prior or self.systems == 1 else OWN_SHARE
+        weights = rng.standard_gamma(own_share * mass, (rows, self.systems, mass.shape[-1]))
+        if own_share < 1:
+            weights += rng.standard_gamma((1 - own_share) * mass, (rows, 1, mass.shape[-1]))
+        return weights * scale[:, None]
+
+    def reduce_many(
+        self, rows: int, weights: Callable[[slice], Floats], prior: Floats | None, shuffled: bool
+    ) -> Floats:
+        """`reduce` so many rows of `weights`, a few at a time.
+
+        `shuffled` says that the rows are independent draws in which all units are alike.
+        """
+        budget = _COMPILED_CHUNK if self.scheme.large else _CHUNK
+        parts = [
+            self.reduce(weights(chunk), None if prior is None else prior[chunk])
+            for chunk in blocks(rows, len(self.scheme.items), budget)
+        ]
+        return np.concatenate(parts)
 
     @abstractmethod
     def reduce(self, weights: Floats, prior: Floats | None) -> Floats:

@@ -9,8 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from howsure.analyses.metric import scripts
-from howsure.analyses.metric.values import END_WEIGHT, share
 from howsure.core.checks import check_choice, check_count, check_number
 from howsure.core.errors import InputError, counted, listing
 from howsure.core.extras import require
@@ -18,6 +16,8 @@ from howsure.core.parallel import through_joblib
 from howsure.core.progress import progress_bar
 from howsure.core.types import Floats
 from howsure.data.metric_arrays import Inputs
+from howsure.resampling.metrics import scripts
+from howsure.resampling.metrics.values import END_WEIGHT, share
 from howsure.resampling.statistic import Statistic, Summed
 
 type References = Sequence[tuple[str, ...]]
@@ -166,12 +166,12 @@ def _ngram_counts(
 
 
 def _corpus(counts: Floats, formula: Callable[[Floats], Floats], pseudo: Floats) -> Statistic:
-    """The pseudo-items are a segment of the usual length that is all wrong, and one all right."""
+    """A score of the whole corpus. The `pseudo` segments have the usual length."""
     return Summed(
         system_keys=counts.swapaxes(1, 2),
-        floor=25 / counts.shape[1],
         bounds=(0.0, 100.0),
         prior=(END_WEIGHT, END_WEIGHT),
+        pseudo_items="a segment that is all wrong and one that is all right",
         terms=counts.swapaxes(0, 1).reshape(counts.shape[1], -1),
         formula=formula,
         pseudo_terms=np.tile(pseudo, (len(counts), 1, 1)),

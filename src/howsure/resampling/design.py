@@ -7,10 +7,9 @@ import numpy as np
 
 from howsure.core.checks import check_count, check_unused
 from howsure.core.errors import InputError, counted
-from howsure.core.groups import Clusters, Factor, crossed
-from howsure.core.types import Integers
+from howsure.core.groups import Factor, crossed
+from howsure.core.types import Floats, Integers
 from howsure.data.metric_arrays import Inputs
-from howsure.frequentist.clustered import jackknife
 from howsure.resampling.scheme import Scheme
 
 MOST_STRATA = 10_000
@@ -72,13 +71,9 @@ class Design:
         return 1 if self.strata is None else int(self.strata.max()) + 1
 
     @property
-    def df(self) -> float:
-        """The degrees of freedom of a variance, which are few where a few clusters dominate."""
-        if self.clusters is None:
-            return self.count - self.layers
-        sizes = np.sort(np.bincount(self.clusters)).astype(float)
-        df = jackknife(Clusters(np.zeros(len(sizes)), sizes, sizes / self.count)).df
-        return max(df * (self.units - self.layers) / (self.units - 1), 1)
+    def cluster_shares(self) -> Floats | None:
+        """Each cluster's share of the items, from the smallest."""
+        return None if self.clusters is None else np.sort(np.bincount(self.clusters)) / self.count
 
     def extent(self, noun: str) -> str:
         """Such as "600 items in 20 clusters"."""

@@ -8,19 +8,27 @@ from typing import Any
 
 import numpy as np
 
-from howsure.analyses.metric.catalogue import Metric, Scored, find_metric
-from howsure.analyses.metric.design import Design
-from howsure.analyses.metric.fit import ResampledMetric
-from howsure.analyses.metric.functions import name_of, named_twin, of_function, takes
-from howsure.analyses.metric.job import Job
+from howsure.comparisons.comparisons import Comparisons
+from howsure.comparisons.quantity import Quantity
 from howsure.core.checks import check_choice, check_count, check_level, check_rng, check_unused
 from howsure.core.errors import InputError
+from howsure.core.interval import Interval
 from howsure.core.parallel import check_jobs
 from howsure.core.refusals import end_of_input, refusing_once
 from howsure.core.scale import Scale, is_cost, resolve_better
-from howsure.core.types import Better, Bounds, Missing, Rng
+from howsure.core.types import Better, Bounds, Integers, Missing, Rng
 from howsure.data.metric_arrays import Form, Inputs, read_inputs
+from howsure.frequentist.bootstrap import Replicates, with_width
+from howsure.frequentist.metrics import exact_intervals
+from howsure.inference.engines import infer
+from howsure.models.bootstrap import BayesianBootstrap
+from howsure.resampling.design import Design
+from howsure.resampling.metrics.catalogue import Metric, Scored, find_metric
+from howsure.resampling.metrics.functions import name_of, named_twin, of_function, settled, takes
+from howsure.resampling.quantile import Quantile, reach_notes
+from howsure.resampling.resampled import Resampled
 from howsure.results.result import Result
+from howsure.results.text.metric import describe_metric
 
 FEWEST_RESAMPLES = 100
 # Of resamples × systems. Their values are the one thing that grows with their number.
@@ -54,10 +62,9 @@ def metric(
     """Intervals for any metric, for one system or for several on the same items.
 
     The credible intervals come from the Bayesian bootstrap, with a little prior weight on items
-    that the sample may have missed. The confidence interval is the bootstrap's BCa, widened to
-    that posterior's equal tails; a percentile has order statistics instead, and a proportion
-    Wilson's interval. The items count as a random sample; the noise of retraining is not included
-    (see `seeds`).
+    that the sample may have missed. The confidence interval is the bootstrap's BCa, widened for
+    small samples; a percentile has order statistics instead, and a proportion Wilson's interval.
+    The items count as a random sample; the noise of retraining is not included (see `seeds`).
 
     Parameters
     ----------
@@ -148,9 +155,78 @@ def metric(
 
     better, design = _direction(better, scored), Design.of(scored.inputs, block)
     end_of_input()
-    job = Job.run(scored, design, better, level, resamples, n_jobs, generator)
-    fit = ResampledMetric.of(job, average, better, level, generator)
-    return Result.of(fit, level, "auto", generator, scored.inputs.notes, better)
+    best_first = np.argsort(scored.estimates * (1 if better == "lower" else -1), kind="stable")
+    resampled = Resampled.of(scored.statistic, design, best_first, resamples, n_jobs, generator)
+    resampled = _checked(resampled, scored, level)
+
+    name, inputs = scored.metric.name, scored.inputs
+    labels = tuple(inputs.labels[i] for i in best_first) if inputs.labels else ()
+    model = BayesianBootstrap.of(name, resampled)
+    sample = infer(model, "auto", generator)
+    replicates = Replicates.of(resampled, scored.estimates[best_first], best_first)
+    scores = Quantity(
+        name,
+        sample[name],
+        labels,
+        "system" if labels else "",
+        _confidence(resampled, replicates, best_first, level),
+        bounds=replicates.bounds,
+        percent=name in ("accuracy", "balanced_accuracy"),
+        pairs=replicates if len(labels) > 1 else None,
+    )
+    quantities = [scores]
+    if len(labels) > 1:
+        quantities.append(Comparisons(scores, level).ranks(better or "higher"))
+
+    noun = "segment" if scored.metric.forms[-1] == "text" else "item"
+    about = {
+        "title": name if average in (None, "binary") else f"{average} {name}",
+        "extent": design.extent(noun),
+    }
+    result = Result.of(
+        "metric",
+        model,
+        sample,
+        quantities,
+        level,
+        generator,
+        inputs.notes,
+        better=better,
+        about=about,
+    )
+    unit = noun if design.clusters is None else design.unit
+    return result.described(describe_metric, unit, resamples)
+
+
+def _checked(resampled: Resampled, scored: Scored, level: float) -> Resampled:
+    """Refuse what the data cannot support, and note what it barely does."""
+    name, statistic, notes = scored.metric.name, scored.statistic, scored.inputs.notes
+    if isinstance(statistic, Quantile):
+        effect = resampled.design_effects.max()
+        notes += reach_notes(name, statistic.samples[0].share, statistic.count, effect, level)
+    notes += resampled.undefined_notes(name)
+    if resampled.constant.any() and not statistic.counted:
+        notes.append(
+            "The items show no variation in this metric, so its interval is only the least "
+            "that their number or rounding allows."
+        )
+    return settled(resampled, name, scored.estimates)
+
+
+def _confidence(
+    resampled: Resampled, replicates: Replicates, order: Integers, level: float
+) -> dict[str, list[Interval]]:
+    """Each method's interval for each system, led by any that needs no resampling."""
+    exact = exact_intervals(resampled.statistic, level) if resampled.design.simple else []
+    each = []
+    for place, system in enumerate(order):
+        first = {}
+        if exact:
+            first = {
+                exact[system].method: replace(exact[system], estimate=replicates.values[place])
+            }
+        each.append(with_width(first | replicates.by_method(level, place)))
+    return {method: [found[method] for found in each] for method in each[0]}
 
 
 def _of_function(

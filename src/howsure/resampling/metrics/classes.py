@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import scipy
 
-from howsure.analyses.metric.values import CORRELATION, proportion, share
 from howsure.core.checks import check_choice, check_unused
 from howsure.core.errors import InputError, counted, listing, plain
 from howsure.core.groups import Factor
@@ -16,6 +15,7 @@ from howsure.core.scale import is_binary
 from howsure.core.types import UNIT, Floats, Integers
 from howsure.data.classes import refuse_other_case
 from howsure.data.metric_arrays import Inputs
+from howsure.resampling.metrics.values import CORRELATION, proportion, share
 from howsure.resampling.ranked import AreaUnderCurve, AveragePrecision
 from howsure.resampling.scheme import kinds_of
 from howsure.resampling.statistic import Statistic, Summed
@@ -23,6 +23,8 @@ from howsure.resampling.statistic import Statistic, Summed
 AVERAGES = ("binary", "micro", "macro", "weighted", "samples")
 # The weight of each pseudo-item: a positive and a negative above every score, then the same below.
 RANKING_PRIORS = {"auc": (0.25, 0.25, 0.25, 0.25), "average_precision": (0.25, 0.5, 0.25, 0.25)}
+# Smaller classes count as this large in setting the concentration, which would reach zero.
+SMALLEST_CLASS = 4
 
 
 def accuracy(inputs: Inputs) -> Statistic:
@@ -39,7 +41,7 @@ def overall(inputs: Inputs, name: str) -> Statistic:
         return replace(_confusion(codes, _matthews), bounds=CORRELATION)
     supported = np.bincount(codes[0], minlength=len(classes)) > 0
     found = _confusion(codes, _mean_recall, supported)
-    return replace(found, counted=supported.sum() == 2)
+    return found if supported.sum() == 2 else _over_classes(found, np.bincount(codes[0]), name)
 
 
 def retrieval(
@@ -62,7 +64,9 @@ def retrieval(
                 "average by more than its intervals allow for. Use more items, or average='micro'."
             )
         found = _confusion(codes, partial(_averaged, name, average, False))
-        return replace(found, counted=len(classes) <= 2, biased=len(classes) > 2)
+        if len(classes) <= 2:
+            return found
+        return _over_classes(found, np.bincount(codes[0]), name)
     if len(classes) > 2 and pos_label is None:
         raise InputError(
             f"There are {len(classes):,} classes ({listing(classes, 5)}). Choose average='macro', "
@@ -97,9 +101,9 @@ def ranking(inputs: Inputs, name: str, pos_label: Any = None) -> Statistic:
     return (AreaUnderCurve if name == "auc" else AveragePrecision)(
         truth_keys=[positive],
         system_keys=[[row] for row in scores],
-        floor=1 / len(positive),
         bounds=UNIT,
         prior=RANKING_PRIORS[name],
+        pseudo_items="positives and negatives past both ends of the scores",
         counted=True,
         positive=positive,
         scores=np.array(scores),
@@ -132,9 +136,9 @@ def _confusion(codes: Integers, formula: Any, with_prior: np.ndarray | None = No
     return Summed(
         truth_keys=[truth],
         system_keys=outputs[:, None],
-        floor=1 / len(truth),
         bounds=UNIT,
         prior=np.tile(seen / sizes, 2),
+        pseudo_items="right and wrong answers in every class",
         own_prior=True,
         counted=True,
         terms=scipy.sparse.hstack(blocks, "csr"),
@@ -158,18 +162,45 @@ def _multilabel(inputs: Inputs, name: str, average: str | None) -> Statistic:
     blocks = [
         scipy.sparse.csr_array(cell[i]).astype(float) for i in range(len(outputs)) for cell in cells
     ]
-    return Summed(
+    found = Summed(
         truth_keys=np.packbits(truth, axis=1).T,
         system_keys=np.packbits(outputs, axis=2).swapaxes(1, 2),
-        floor=1 / len(truth),
         bounds=UNIT,
-        prior=np.full(3 * size, 0.5 / size),
+        prior=np.full((len(outputs), 3 * size), 0.5 / size),
+        pseudo_items="hits, false alarms and misses of every label",
         own_prior=True,
-        biased=size > 1,
         terms=scipy.sparse.hstack(blocks, "csr"),
         formula=partial(_averaged, name, average, True),
         pseudo_terms=lambda weights: weights,
     )
+    return found if size == 1 else _over_classes(found, truth.sum(axis=0), name)
+
+
+def _over_classes(found: Summed, sizes: Integers, name: str) -> Summed:
+    """An average over classes of these sizes, each with a variance in proportion to 1 / size.
+
+    A class of n items with concentration c and prior mass a has the variance of c n + a + 1
+    items, where an unbiased estimate has that of n - 1.
+    """
+    variances = 1 / np.maximum(sizes[sizes > 0], SMALLEST_CLASS)
+    inverse_size = variances @ variances / variances.sum() if len(variances) else 0
+    concentration = 1 - (3 if name == "f1" else 2) * inverse_size
+    found = replace(found, counted=False, concentration=concentration)
+    return _with_hits(found) if name == "f1" else found
+
+
+def _with_hits(found: Summed) -> Summed:
+    """Add to each class's prior a hit whose mass is F1 × (1 + concentration) / 2.
+
+    F1 = 2J / (1 + J) is concave in the share of hits J, so sampling lowers it on average, and
+    random weights lower it again. Averaging over classes does not shrink that bias. This
+    mass cancels both parts to first order in 1 / size, as Firth's (1993) prior does for odds.
+    """
+    sums = found.terms.sum(axis=0).reshape(found.systems, -1)
+    f1 = _ratio("f1", *_cells(sums))
+    prior = found.prior.copy()
+    prior[:, : f1.shape[1]] += f1 * (1 + found.concentration) / 2
+    return replace(found, prior=prior)
 
 
 def _cells(sums: Floats) -> list[Floats]:

@@ -1,7 +1,7 @@
 """Metrics of numbers: summaries of values, and of a regression's errors."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,14 +10,29 @@ from howsure.core.errors import InputError
 from howsure.core.scale import is_binary, resolve_bounds, resolve_resolution
 from howsure.core.types import POSITIVE, UNIT, Bounds, Floats
 from howsure.data.metric_arrays import Inputs
-from howsure.frequentist.proportions import wilson_ends
 from howsure.resampling.quantile import OrderedSample, Quantile, tail_scales
 from howsure.resampling.ranked import RankCorrelation
 from howsure.resampling.statistic import Statistic, Summed
 
-# The weight of the pseudo-item at each end of the values.
+# The prior mass, in items, at each bound of a score.
 END_WEIGHT = 0.25
+# The prior mass of each pseudo-item past the data. Each is about the least with which the HPD
+# interval meets the coverage rule in tests/studies/metric.py.
+PRIORS = {
+    "moments": (1 / 2, 1 / 2),
+    "r2": (1 / 16, 1 / 16, 1 / 8),
+    "pearson": (1 / 4,) * 4,
+    "spearman": (1 / 32,) * 4,
+}
 CORRELATION: Bounds = (-1.0, 1.0)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Proportion(Summed):
+    """A rising function of the share of hits among hits and errors, with each system's totals."""
+
+    hits: Floats
+    errors: Floats
 
 
 def mean(inputs: Inputs, bounds: Any = None, resolution: float | None = None) -> Statistic:
@@ -28,7 +43,7 @@ def mean(inputs: Inputs, bounds: Any = None, resolution: float | None = None) ->
         return share(values)
     centres = np.median(values, axis=1)
     found = _moments(values, centres, limits, step, [1], lambda average: centres + average)
-    return replace(found, bounds=limits, curved=False)
+    return replace(found, bounds=limits)
 
 
 def std(inputs: Inputs, resolution: float | None = None) -> Statistic:
@@ -54,12 +69,10 @@ def percentile(
     samples = tuple(OrderedSample(np.sort(row), fraction, step) for row in values)
     return Quantile(
         system_keys=values[:, None],
-        floor=step / np.sqrt(12),
         bounds=limits,
+        pseudo_items="the gaps past the outermost values",
         counted=True,
         smooth=False,
-        curved=False,
-        exact=("order-statistic", lambda level: [s.order_statistic_ends(level) for s in samples]),
         values=values,
         samples=samples,
     )
@@ -84,11 +97,19 @@ def r2(inputs: Inputs, resolution: float | None = None) -> Statistic:
         first, second, squared = _averages(sums)
         return 1 - squared / _variance(first, second)
 
+    step = _standard_step(truth, resolution)
+    far = np.zeros((len(errors), 3, 4))
+    far[..., 0] = 1
+    far[:, :2, 1] = _past_ends(y[None], step)
+    far[:, :2, 2] = far[:, :2, 1] ** 2
+    far[:, 2, 3] = _past_ends(np.abs(errors), step)[:, 1] ** 2
     return Summed(
         truth_keys=[truth],
         system_keys=outputs[:, None],
-        floor=_rounding_share(truth, resolution),
         bounds=(-np.inf, 1.0),
+        prior=PRIORS["r2"],
+        pseudo_items="exact predictions past both ends of the truth, and an error past the largest",
+        pseudo_terms=far,
         terms=_terms(y, y**2, errors**2),
         formula=formula,
     )
@@ -104,15 +125,18 @@ def pearson(inputs: Inputs, resolution: float | None = None) -> Statistic:
         x, xx, y, yy, xy = _averages(sums)
         return np.clip((xy - x * y) / np.sqrt(_variance(x, xx) * _variance(y, yy)), -1, 1)
 
-    far_x = np.hstack([_past_ends((x + y) / 2), _past_ends((x - y) / 2)])
+    step = _standard_step(truth, resolution)
+    far_x = np.hstack([_past_ends((x + y) / 2, step), _past_ends((x - y) / 2, step)])
     far_y = far_x * [1, 1, -1, -1]
     far = np.ones_like(far_x), far_x, far_x**2, far_y, far_y**2, far_x * far_y
     return Summed(
         truth_keys=[truth],
         system_keys=outputs[:, None],
-        floor=_rounding_share(truth, resolution),
         bounds=CORRELATION,
-        prior=(END_WEIGHT / 2,) * 4,
+        prior=PRIORS["pearson"],
+        # Fisher's z has the variance of n - 3 items, and the weights give that of about n + 1.
+        concentration=(len(x) - 3) / (len(x) + 1),
+        pseudo_items="points past the ends of both diagonals",
         pseudo_terms=np.stack(far, axis=-1),
         terms=_terms(x, x**2, y, y**2, x * y),
         formula=formula,
@@ -126,8 +150,9 @@ def spearman(inputs: Inputs) -> Statistic:
     return RankCorrelation(
         truth_keys=inputs.shared,
         system_keys=values[1:, None],
-        floor=_rounding_share(np.unique(values[0], return_inverse=True)[1].astype(float), 1),
         bounds=CORRELATION,
+        prior=PRIORS["spearman"],
+        pseudo_items="points that rank first or last on both sides",
         values=values,
     )
 
@@ -138,16 +163,16 @@ def share(scores: Floats) -> Summed:
         return proportion(scores, 1 - scores)
     return Summed(
         system_keys=scores[:, None],
-        floor=0.25 / scores.shape[1],
         bounds=UNIT,
         prior=(END_WEIGHT, END_WEIGHT),
+        pseudo_items="a score of 0 and a score of 1",
         terms=_terms(scores),
         formula=lambda sums: sums[..., 1] / sums[..., 0],
         pseudo_terms=np.tile([[1.0, 0], [1, 1]], (len(scores), 1, 1)),
     )
 
 
-def proportion(hits: Floats, errors: Floats, error_weight: float = 1) -> Summed:
+def proportion(hits: Floats, errors: Floats, error_weight: float = 1) -> Proportion:
     """hits / (hits + `error_weight` × errors), from arrays of 0 and 1 shaped (system, item).
 
     It rises with the share of hits, which has what `accuracy` gives it: a uniform prior, and
@@ -157,19 +182,15 @@ def proportion(hits: Floats, errors: Floats, error_weight: float = 1) -> Summed:
     def ratio(right: Floats, wrong: Floats) -> Floats:
         return right / np.maximum(right + error_weight * wrong, 1e-300)
 
-    def wilson(level: float) -> Floats:
-        sizes = np.maximum((hits + errors).sum(axis=1), 1e-9)
-        ends = wilson_ends(hits.sum(axis=1) / sizes, sizes, level).T
-        return ratio(ends, 1 - ends)
-
-    return Summed(
+    return Proportion(
         system_keys=(hits - errors)[:, None],
-        floor=1 / hits.shape[1],
         bounds=UNIT,
         prior=(1, 1),
+        pseudo_items="a hit and an error",
         own_prior=True,
         counted=True,
-        exact=("wilson", wilson),
+        hits=hits.sum(axis=1),
+        errors=errors.sum(axis=1),
         terms=np.stack([hits.T, errors.T], axis=-1).reshape(hits.shape[1], -1),
         formula=lambda sums: ratio(sums[..., 0], sums[..., 1]),
         pseudo_terms=lambda weights: weights,
@@ -186,23 +207,23 @@ def _moments(
 ) -> Summed:
     """A positive function of mean powers about `centres`, with a pseudo-item past each extreme."""
     centred = values - centres[:, None]
-    beyond = np.clip(_past_ends(values), *limits) - centres[:, None]
+    beyond = np.clip(_past_ends(values, step), *limits) - centres[:, None]
     return Summed(
         system_keys=values[:, None],
-        floor=step / np.sqrt(12),
         bounds=POSITIVE,
-        prior=(END_WEIGHT, END_WEIGHT),
+        prior=PRIORS["moments"],
+        pseudo_items="a value past each extreme",
         terms=_terms(*(centred**power for power in powers)),
         formula=lambda sums: formula(*_averages(sums)),
         pseudo_terms=np.stack([beyond**power for power in (0, *powers)], axis=-1),
     )
 
 
-def _past_ends(values: Floats) -> Floats:
-    """For each system, a value below its lowest and one above its highest."""
-    return np.array(
-        [row[[0, -1]] + np.multiply(tail_scales(row), [-1, 1]) for row in np.sort(values)]
-    )
+def _past_ends(values: Floats, step: float) -> Floats:
+    """For each system, a value below its lowest and one above its highest, by at least `step`."""
+    ordered = np.sort(values)
+    distances = np.maximum([tail_scales(row) for row in ordered], step)
+    return ordered[:, [0, -1]] + distances * [-1, 1]
 
 
 def _terms(*columns: Floats) -> Floats:
@@ -235,9 +256,9 @@ def _scale(
     return limits, resolve_resolution(values, resolution)
 
 
-def _rounding_share(values: Floats, resolution: float | None) -> float:
-    """The share of the values' variance that rounding both sides could hide."""
-    return float(np.clip(resolve_resolution(values, resolution) ** 2 / 6 / values.var(), 1e-9, 0.2))
+def _standard_step(values: Floats, resolution: float | None) -> float:
+    """The values' rounding step in sds. The least is one whose square floats can tell from zero."""
+    return float(np.clip(resolve_resolution(values, resolution) / values.std(), 1e-4, 1))
 
 
 def _require_spread(inputs: Inputs, metric: str, outputs: bool = True) -> None:

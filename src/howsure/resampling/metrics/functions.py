@@ -8,13 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from howsure.analyses.metric.values import CORRELATION
 from howsure.core.checks import check_bounds
 from howsure.core.errors import InputError
 from howsure.core.scale import resolve_bounds
 from howsure.core.types import UNBOUNDED, Bounds, Floats, Integers
 from howsure.data.metric_arrays import Inputs
 from howsure.resampling.function import Function
+from howsure.resampling.metrics.values import CORRELATION
+from howsure.resampling.resampled import Resampled
+from howsure.resampling.resampler import Resampler
 from howsure.resampling.scheme import kinds_of
 
 # Library functions that are a named metric, which is faster and knows more about its own range.
@@ -40,6 +42,9 @@ _KNOWN = {
 }
 # A function that gives the data's extreme for more resamples than this rests on that one value.
 _MOST_AT_EXTREME = 0.15
+# The mass of an item that one system has once more than the others. As with `OWN_SHARE`, it is
+# about the least with which one differing item does not make two systems certain to differ.
+REPEAT_WEIGHT = 0.25
 
 
 def name_of(function: Callable[..., Any]) -> str:
@@ -88,13 +93,12 @@ def of_function(
     return Function(
         truth_keys=[_key(array) for array in inputs.shared],
         system_keys=[[_key(array)] for array in inputs.outputs],
-        floor=0,
         bounds=UNBOUNDED if bounds is None else check_bounds(bounds),
-        prior=(1, 1) if classes else (),
-        own_prior=bool(classes),
+        prior=(1, 1) if classes else (REPEAT_WEIGHT,),
+        pseudo_items="one item's truth with another's output" if classes else "a repeated item",
+        own_prior=True,
         counted=bool(classes),
         smooth=False,
-        curved=False,
         function=function,
         shared=inputs.shared,
         outputs=inputs.outputs,
@@ -104,8 +108,13 @@ def of_function(
     )
 
 
-def settled(statistic: Function, name: str, estimates: Floats, values: Floats) -> Function:
-    """Fill in the range and floor that the resampled `values` imply, and refuse an extreme."""
+def settled(resampled: Resampled, name: str, estimates: Floats) -> Resampled:
+    """Fill in the range and floor that a function's resamples imply, and refuse an extreme."""
+    statistic, source = resampled.statistic, resampled.source
+    if not (isinstance(statistic, Function) and isinstance(source, Resampler)):
+        return resampled
+    given_order = np.argsort(source.order)
+    values = resampled.replicates[:, given_order]
     if not statistic.shared:
         for output, column in zip(statistic.outputs, values.T, strict=True):
             _refuse_extreme(
@@ -117,7 +126,11 @@ def settled(statistic: Function, name: str, estimates: Floats, values: Floats) -
     )
     if bounds == UNBOUNDED and statistic.shared and np.abs(seen).max() <= 1:
         bounds = CORRELATION
-    return replace(statistic, bounds=bounds, floor=(np.abs(estimates).max() or 1) / statistic.count)
+    # A constant function has no scale but its value, so it gets one item's share of that.
+    constant = resampled.constant[given_order] & (not statistic.classes)
+    floor = constant * np.where(estimates, np.abs(estimates), 1) / statistic.count
+    source = replace(source, statistic=replace(source.statistic, floor=floor))
+    return replace(resampled, statistic=replace(statistic, bounds=bounds), source=source)
 
 
 def _refuse_extreme(name: str, data: np.ndarray, values: Floats) -> None:

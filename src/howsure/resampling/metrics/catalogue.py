@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from howsure.analyses.metric import classes, text, values
-from howsure.analyses.metric.functions import takes
 from howsure.core.checks import check_unused
 from howsure.core.errors import InputError, listing
 from howsure.core.types import Better, Floats
 from howsure.data.metric_arrays import Form, Inputs
+from howsure.resampling.metrics import classes, text, values
+from howsure.resampling.metrics.functions import takes
 from howsure.resampling.statistic import Statistic
 
 
