@@ -2,7 +2,7 @@ from . import frequentist as frequentist
 from . import recalibrate as recalibrate
 from .questions.accuracy import accuracy as accuracy
 from .questions.arena import arena as arena
-from .analyses.calibration import calibration as calibration
+from .questions.calibration import calibration as calibration
 from .questions.compare import compare as compare
 from .questions.coverage import coverage as coverage
 from .results.coverage.answer import Coverage as Coverage
@@ -16,9 +16,9 @@ from .questions.plan import plan as plan
 from .results.plan import Plan as Plan
 from .questions.rate import rate as rate
 from .analyses.regression import regression as regression
-from .analyses.regression_calibration import regression_calibration as regression_calibration
+from .questions.regression_calibration import regression_calibration as regression_calibration
 from .analyses.seeds import seeds as seeds
-from .analyses.suite import suite as suite
+from .questions.suite import suite as suite
 from .questions.summarize import summarize as summarize
 from .questions.variance import variance as variance
 from .questions.win_rate import win_rate as win_rate

@@ -7,11 +7,13 @@ import numpy as np
 from scipy import sparse, special
 from scipy.sparse import csgraph
 
-from howsure.analyses.arena.clusters import multiway_meat
-from howsure.analyses.arena.matches import SCORES, Matches
-from howsure.core.errors import InputError
 from howsure.core.types import LOSS, WIN, Floats, Integers
+from howsure.data.matches import AVERAGE_RATING, ELO, SCORES, Matches
+from howsure.frequentist.clustered_votes import multiway_meat
+from howsure.frequentist.estimate import Estimate
+from howsure.frequentist.pairs import Pairs
 
+METHOD = "sandwich"
 # A model that always won or always tied would have no variance, so it gets that of two even votes.
 # This fades as its own votes show some.
 EXTRA_VARIANCE = 0.5
@@ -24,16 +26,13 @@ class Sandwich:
     Attributes
     ----------
     values, covariance, df : array
-    independent : array
-        The covariance if no votes were related.
     penalised : bool
-        Whether the likelihood had no finite maximum, so that Firth's penalty was added.
+        Whether the likelihood had no finite maximum, so that Firth's (1993) penalty was added.
     """
 
     values: Floats
     covariance: Floats
     df: Floats
-    independent: Floats
     penalised: bool
 
     @classmethod
@@ -50,55 +49,35 @@ class Sandwich:
         bread = matches.inverse(matches.gram(matches.votes * weight))
         squares = (matches.counts * (SCORES - chance[:, None]) ** 2).sum(axis=1)
         extra = matches.spread(EXTRA_VARIANCE / (1 + matches.by_model(squares) ** 2))
-        independent = bread @ matches.gram(squares + extra) @ bread
-        if not clusters:
-            return cls(values, independent, np.full(len(values), np.inf), independent, penalised)
-        residuals = SCORES[outcome] - chance[rows]
-        meat, df = multiway_meat(matches, rows, clusters, residuals, weight, squares)
-        return cls(values, bread @ (meat + matches.gram(extra)) @ bread, df, independent, penalised)
+        if clusters:
+            residuals = SCORES[outcome] - chance[rows]
+            meat, df = multiway_meat(matches, rows, clusters, residuals, weight, squares)
+        else:
+            meat, df = matches.gram(squares), np.full(len(values), np.inf)
+        return cls(values, bread @ (meat + matches.gram(extra)) @ bread, df, penalised)
 
     def reordered(self, order: Integers) -> Self:
         """The same estimates, with the models in this order."""
         order = np.append(order, np.arange(len(order), len(self.values)))
-        both = np.ix_(order, order)
-        return type(self)(
-            self.values[order],
-            self.covariance[both],
-            self.df[order],
-            self.independent[both],
-            self.penalised,
-        )
+        covariance = self.covariance[np.ix_(order, order)]
+        return type(self)(self.values[order], covariance, self.df[order], self.penalised)
 
-    def widened(self, draws: Floats, size: int, rng: np.random.Generator) -> Floats:
-        """Give draws that assume independent votes the spread that the clusters show.
+    def ratings(self, size: int) -> list[Estimate]:
+        """The `size` models' ratings, in Elo points."""
+        return [self._in_elo(i, AVERAGE_RATING) for i in range(size)]
 
-        They are stretched from the one covariance to the other (Shaby 2014), and each parameter
-        gets Student's tails for its number of clusters.
-        """
-        # Ratings average zero, so neither covariance has any extent along their sum.
-        level = (np.arange(len(self.values)) < size) * np.sqrt(self.independent.trace()) / size
-        anchor = np.outer(level, level)
-        root = np.linalg.cholesky(self.independent + anchor)
-        whiten = np.linalg.inv(root)
-        effects, axes = np.linalg.eigh(whiten @ (self.covariance + anchor) @ whiten.T)
-        stretch = root @ (axes * np.sqrt(np.maximum(effects, 0))) @ axes.T @ whiten
-        centre = draws.mean(axis=(0, 1))
-        tails = np.sqrt(self.df / rng.chisquare(self.df, draws.shape))
-        if size == 2:
-            tails[..., 1] = tails[..., 0]
-        return centre + (draws - centre) @ stretch.T * tails
+    def position_effect(self) -> Estimate:
+        """The last parameter, in Elo points."""
+        return self._in_elo(-1, 0)
 
+    def pairs(self, size: int) -> Pairs:
+        """The differences between the `size` models' ratings, in Elo points."""
+        ratings = AVERAGE_RATING + ELO * self.values[:size]
+        return Pairs.of(ratings, ELO**2 * self.covariance[:size, :size], self.df[:size], METHOD)
 
-def check_position(matches: Matches) -> None:
-    """Require that the position effect can be told from the ratings."""
-    precision = matches.gram(np.ones(len(matches.votes)))
-    mixed = precision[-1, :-1]
-    explained = mixed @ matches.inverse(precision[:-1, :-1]) @ mixed
-    if explained > (1 - 1e-9) * precision[-1, -1]:
-        raise InputError(
-            "position=True needs models that were shown on both sides. Here the side follows "
-            "from the models, so its effect can't be told from their ratings."
-        )
+    def _in_elo(self, i: int, origin: float) -> Estimate:
+        se = np.sqrt(self.covariance[i, i])
+        return Estimate(origin + ELO * self.values[i], ELO * se, self.df[i])
 
 
 def _mutually_beaten(matches: Matches) -> bool:

@@ -1,7 +1,9 @@
 import json
+from itertools import product
 
 import numpy as np
 import pandas as pd
+import pymc as pm
 import pytest
 import statsmodels.api as sm
 from hypothesis import given
@@ -17,9 +19,9 @@ from support import (
 )
 
 import howsure as hs
-from howsure.analyses.arena.davidson import outcome_chances
 from howsure.cli import main
 from howsure.data.votes import read_votes
+from howsure.models.bradley_terry.density import outcome_chances
 
 RATINGS = np.array([200.0, 50, 0, -250])
 
@@ -110,6 +112,47 @@ def test_agrees_with_nuts_even_for_an_unbeaten_model():
     for interval in (fast.credible(label=0), fast.confidence(label=0)):
         assert 1200 < interval.lower < interval.upper < 3000
     assert ends(fast.credible("rank", 0)) == (1, 1)
+
+
+@pytest.mark.parametrize("prior", [400, 60])
+def test_clustered_votes_agree_with_nuts(prior):
+    frame = simulated(400, position=50, prompts=5, prompt_sd=150, design="uneven")
+    fast, nuts = (hs.arena(frame, position=True, prior=prior, engine=e) for e in ("auto", "nuts"))
+    assert (fast.diagnostics.engine, fast.model.kind) == ("exact", "estimates")
+    assert_same_posterior(fast, nuts)
+
+
+def test_two_clustered_models_have_the_t_interval_under_a_wide_prior():
+    gap = hs.arena(simulated(300, RATINGS[:2], prompts=6, prompt_sd=120), prior=4000).compare(0, 1)
+    interval = gap.confidence()
+    assert ends(gap.credible(method="eti")) == pytest.approx(
+        ends(interval), abs=interval.width / 25
+    )
+
+
+@pytest.mark.parametrize("options", [{}, {"ties": 0}, {"prompts": 8, "prompt_sd": 100}])
+def test_the_graph_is_in_elo_points_with_the_models_labels(options):
+    result = hs.arena(simulated(**options), position=True)
+    graph = result.pymc_model
+    assert graph.coords["model"] == result.quantity().labels
+    assert len(graph.observed_RVs) == 1 and not graph.potentials
+    ratings, effects = pm.draw([graph["rating"], graph["position_effect"]], 2000, random_seed=0)
+    assert ratings.mean(axis=1) == pytest.approx(1000)
+    # In a round robin of four, the prior sd is 400 × (3 / 4) ** 0.5, less a quarter of its variance.
+    assert ratings.std(axis=0) == pytest.approx(300, rel=0.08)
+    assert effects.std() == pytest.approx(ELO, rel=0.08)
+
+
+def test_two_way_clusters_are_no_narrower_than_either_way_alone():
+    frame = simulated(1500, prompts=15, prompt_sd=120).rename(columns={"prompt": "topic"})
+    frame["worker"] = np.arange(1500) % 12
+    # Three of the workers always vote for model 1.
+    for side in "ab":
+        frame.loc[(frame["worker"] < 3) & (frame[f"model_{side}"] == 1), "winner"] = side
+    both, *alone = (hs.arena(frame, cluster=c) for c in (["topic", "worker"], "topic", "worker"))
+    for find, model in product((hs.Result.credible, hs.Result.confidence), range(4)):
+        widest = max(find(one, label=model).width for one in alone)
+        assert find(both, label=model).width > 0.97 * widest
 
 
 def test_calibrated():
@@ -237,12 +280,20 @@ def test_checks_find_what_the_model_leaves_out(result):
     assert "no one rating" in repr(hs.arena(table(*circle)).check())
 
 
+def test_clustered_votes_are_checked_too():
+    result = hs.arena(simulated(prompts=30, prompt_sd=60))
+    assert result.check().ok and result.sensitivity().ok
+    assert np.isfinite(result.log_likelihood()["log_likelihood"]["contrasts"]).all()
+    assert "position=True" in repr(hs.arena(simulated(position=120, prompts=30)).check())
+
+
 def test_log_likelihood_is_each_pairs_multinomial(result):
-    pair, ratings = result.idata["observed_data"].isel(pair=0), result.idata["posterior"]["rating"]
+    pair, ratings = result.idata["constant_data"].isel(pair=0), result.idata["posterior"]["rating"]
     a, b = (ratings.sel(model=pair[side].item())[0, 0].item() for side in "ab")
-    score, ties, count = (pair[name].item() for name in ("score", "ties", "votes"))
+    score, tie_rate = result.idata["observed_data"]["score"][0].item(), result.latent["tie_rate"]
+    ties, count = pair["ties"].item(), pair["votes"].item()
     counts = [score - ties / 2, count - score - ties / 2, ties]
-    chances = outcome_chances(np.array(a - b) / ELO, result.latent["nu"][0])
+    chances = outcome_chances(np.array(a - b) / ELO, 2 * tie_rate[0, 0] / (1 - tie_rate[0, 0]))
     found = result.log_likelihood()["log_likelihood"]["score"][0, 0, 0].item()
     assert found == pytest.approx(stats.multinomial.logpmf(counts, count, chances))
 

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
+from howsure.core.errors import InputError
 from howsure.core.types import LOSS, TIE, WIN, Floats, Integers
 
 # Of a win, a loss and a tie.
@@ -70,6 +71,11 @@ class Matches:
         return self.counts @ SCORES
 
     @cached_property
+    def has_ties(self) -> bool:
+        """Where no vote is a tie, ties are taken to be impossible."""
+        return bool(self.counts[:, TIE].any())
+
+    @cached_property
     def design(self) -> sparse.csr_array:
         """The matrix that turns parameters into each row's lead for the first model."""
         count, width = len(self.first), 2 + self.position
@@ -106,3 +112,15 @@ class Matches:
         if self.position:
             variances += own[-1] + 2 * (covariance[a, -1] - covariance[b, -1])
         return np.maximum(variances, 0)
+
+
+def check_position(matches: Matches) -> None:
+    """Require that the position effect can be told from the ratings."""
+    precision = matches.gram(np.ones(len(matches.votes)))
+    mixed = precision[-1, :-1]
+    explained = mixed @ matches.inverse(precision[:-1, :-1]) @ mixed
+    if explained > (1 - 1e-9) * precision[-1, -1]:
+        raise InputError(
+            "position=True needs models that were shown on both sides. Here the side follows "
+            "from the models, so its effect can't be told from their ratings."
+        )

@@ -3,12 +3,13 @@
 import numpy as np
 from scipy import sparse
 
-from howsure.analyses.arena.matches import Matches
 from howsure.core.groups import crossed
 from howsure.core.types import Floats, Integers
+from howsure.data.matches import Matches
 
 # How many clusters' worth of weight the other models have in each model's variance.
 BORROWED_CLUSTERS = 3.0
+# A cluster that holds nearly all of a model's votes would otherwise divide its residuals by zero.
 LARGEST_LEVERAGE = 0.75
 
 
@@ -64,14 +65,15 @@ def clustered_meat(
 
     totals = sparse.csr_array((residuals, (cluster, rows)), (count, len(weight)))
     signed = np.outer([1, -1], weight[rows]).ravel()
-    pulls = sparse.csr_array((signed, (parts.ravel(), np.tile(rows, 2))), (len(keys), len(weight)))
-    seen, per_unit = ((one @ design).power(2).sum(axis=0) for one in (totals, pulls))
+    places = parts.ravel(), np.tile(rows, 2)
+    influence = sparse.csr_array((signed, places), (len(keys), len(weight)))
+    seen, per_unit = ((one @ design).power(2).sum(axis=0) for one in (totals, influence))
     spread = _spread(seen[:size], matches.by_model(squares), per_unit[:size], df)
 
     fewest = np.minimum(df[matches.first], df[matches.second])
     borrowed = BORROWED_CLUSTERS / (BORROWED_CLUSTERS + fewest)
     own = totals @ (design * np.sqrt(np.maximum(1 - borrowed, 0))[:, None])
-    common = pulls @ (design * np.sqrt(borrowed * spread)[:, None])
+    common = influence @ (design * np.sqrt(borrowed * spread)[:, None])
     meat = (own.T @ own + common.T @ common).toarray() + matches.gram(borrowed * squares)
     # Two models have no others to borrow from.
     df = df + BORROWED_CLUSTERS * (1 - 2 / size)

@@ -5,17 +5,24 @@ from typing import Any
 
 import numpy as np
 
-from howsure.analyses.arena.fit import ArenaRatings
-from howsure.analyses.arena.matches import Matches
-from howsure.analyses.arena.sandwich import Sandwich, check_position
+from howsure.comparisons.comparisons import Comparisons
+from howsure.comparisons.quantity import Quantity
 from howsure.core.checks import check_choice, check_level, check_number, check_rng, check_unused
 from howsure.core.errors import Fix, InputError, listing
 from howsure.core.groups import label_text, repeats
+from howsure.core.interval import by_method
 from howsure.core.refusals import refusing_once
 from howsure.core.types import LOSS, TIE, WIN, Engine, Integers, Missing, Rng
+from howsure.data.matches import Matches, check_position
 from howsure.data.votes import Ballots, one_group, read_votes
+from howsure.frequentist.bradley_terry import METHOD, Sandwich
+from howsure.inference.engines import infer
+from howsure.models.bradley_terry.clustered import EstimatedRatings
+from howsure.models.bradley_terry.davidson import Davidson
 from howsure.results.result import Result
+from howsure.results.text.arena import describe_arena
 
+DEFAULT_PRIOR = 400.0
 PRIOR_RANGE = (1.0, 4000.0)
 
 
@@ -30,7 +37,7 @@ def arena(
     independent: bool = False,
     position: bool = False,
     group: Any = None,
-    prior: float = 400.0,
+    prior: float = DEFAULT_PRIOR,
     where: Mapping[Any, Any] | None = None,
     missing: Missing = "raise",
     ignore: Any = None,
@@ -42,7 +49,8 @@ def arena(
 
     A Bayesian Bradley-Terry model with ties stands beside maximum likelihood with sandwich
     intervals. In both, a model that leads by d points expects a score of 1 / (1 + 10^(-d/400)),
-    where a tie counts as half a win. Ratings average 1,000.
+    where a tie counts as half a win. Ratings average 1,000. With clusters, the Bayesian model is of
+    the estimates and their sandwich covariance, under the same prior.
 
     Parameters
     ----------
@@ -128,14 +136,28 @@ def arena(
     ratings = sandwich.values[: len(models)].round(7)
     names = np.array([label_text(model) for model in models])
     order = np.lexsort((names, matches.by_model(matches.votes), -ratings))
-    fit = ArenaRatings(
-        tuple(models[i] for i in order),
-        matches.renumbered(np.argsort(order)),
-        sandwich.reordered(order),
-        min((int(codes.max()) + 1 for codes in clusters), default=0),
-        prior,
+    models = tuple(models[i] for i in order)
+    matches, sandwich = matches.renumbered(np.argsort(order)), sandwich.reordered(order)
+
+    votes = Davidson(models, matches, prior, sandwich.values)
+    model = EstimatedRatings(votes, sandwich.covariance, sandwich.df) if clusters else votes
+    sample = infer(model, engine, generator)
+    rating = Quantity(
+        "rating",
+        sample["rating"],
+        models,
+        "model",
+        {METHOD: [one.interval(level, METHOD) for one in sandwich.ratings(len(models))]},
+        pairs=sandwich.pairs(len(models)),
+        uses_median=prior < DEFAULT_PRIOR,
     )
-    return Result.of(fit, level, engine, generator, notes, "higher")
+    quantities = [rating, Comparisons(rating, level).ranks("higher")]
+    if position:
+        effect = by_method(sandwich.position_effect().interval(level, METHOD, test=True))
+        quantities.append(Quantity("position_effect", sample["position_effect"], confidence=effect))
+    result = Result.of("arena", model, sample, quantities, level, generator, notes, better="higher")
+    fewest_clusters = min((int(codes.max()) + 1 for codes in clusters), default=0)
+    return result.described(describe_arena, matches, fewest_clusters)
 
 
 def _clusters(ballots: Ballots) -> list[Integers]:

@@ -3,9 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from scipy import special
-
-from howsure.analyses.rate.fit import NAMED_PRIORS, EventCounts, GammaPrior, PoissonRate
+from howsure.comparisons.quantity import Quantity
 from howsure.core.checks import (
     check_choice,
     check_level,
@@ -15,14 +13,16 @@ from howsure.core.checks import (
     check_rng,
 )
 from howsure.core.errors import InputError
+from howsure.core.interval import by_method
 from howsure.core.refusals import refusing_once
-from howsure.core.types import Engine, Missing, Rng
+from howsure.core.types import POSITIVE, Engine, Missing, Rng
 from howsure.data.events import read_events
+from howsure.frequentist.rates import exact_poisson, quasi_poisson, variance_ratio
+from howsure.inference.engines import infer
+from howsure.models.negative_binomial import NegativeBinomialRate
+from howsure.models.poisson import NAMED_PRIORS, GammaPoisson, GammaPrior
 from howsure.results.result import Result
-
-# Counts that one rate would spread so widely less often than this are taken as overdispersed.
-# The test is lenient, as a needless widening costs little and a missed one a lot.
-OVERDISPERSED = 0.2
+from howsure.results.text.rate import describe_rate
 
 
 @refusing_once
@@ -43,7 +43,8 @@ def rate(
     """Intervals for the number of events per unit of exposure, such as failures per GPU-hour.
 
     The model is rate ~ Gamma(a, b) and events ~ Poisson(rate × exposure), beside the exact Poisson
-    interval. Where counts for several rows vary more than that allows, both are widened.
+    interval. Counts for several rows are negative binomial, and both intervals widen by degrees as
+    the rows vary more than Poisson counts do.
 
     Parameters
     ----------
@@ -54,7 +55,8 @@ def rate(
     score : column, optional
         The column of events in a table.
     overdispersed : bool, optional
-        Whether rows may have rates of their own. By default, where the counts show that they do.
+        By default, rows may have rates of their own, as far as the counts show. True expects them
+        to, and False gives them one rate.
     prior : {"uniform", "jeffreys"} or (a, b), default "uniform"
         A Gamma prior, by name or as the evidence of a events in an exposure of b.
     where : dict, optional
@@ -82,33 +84,50 @@ def rate(
     >>> round(interval.lower, 5), round(interval.upper, 5)
     (0.00155, 0.00524)
     """
-    level, generator, notes = check_level(level), check_rng(rng), list[str]()
+    level, generator = check_level(level), check_rng(rng)
     check_choice("overdispersed", overdispersed, (None, True, False))
     check_choice("missing", missing, ("raise", "drop"))
-    found = read_events(events, exposure, score=score, where=where, missing=missing, ignore=ignore)
-    counts = EventCounts(found.events, found.exposure)
-    notes += found.notes
-    rows, worth = len(counts.events), 1.0
-    if overdispersed and rows < 2:
+    rows = read_events(events, exposure, score=score, where=where, missing=missing, ignore=ignore)
+    counts, sizes, notes = rows.events, rows.exposure, list(rows.notes)
+    if overdispersed and len(counts) < 2:
         raise InputError("overdispersed=True needs counts for several rows, to show how they vary.")
-    if counts.comparable and overdispersed is not False:
-        seen, variance = counts.dispersion()
-        if overdispersed or special.gammaincc(1 / variance, seen / variance) < OVERDISPERSED:
-            worth = counts.worth()
-        if worth < 1 and not overdispersed:
-            notes.append(
-                f"The counts vary {seen:,.1f} times as much as one rate would give, so the "
-                "intervals are widened. overdispersed=False gives the plain Poisson ones."
-            )
-    totals = float(counts.events.sum()), float(counts.exposure.sum())
-    fit = PoissonRate(*totals, rows, _gamma_prior(prior), worth, bool(overdispersed), counts)
-    return Result.of(fit, level, engine, generator, notes)
+
+    model = GammaPoisson(counts, sizes, _gamma_prior(prior))
+    if overdispersed is False or len(counts) == 1:
+        confidence = exact_poisson(counts.sum(), sizes.sum(), level)
+    else:
+        confidence = quasi_poisson(counts, sizes, level, stated=bool(overdispersed))
+        # With no events, the negative binomial model's dispersion can only be 1.
+        if counts.any():
+            model = NegativeBinomialRate(counts, sizes, model.prior, bool(overdispersed))
+        if not overdispersed and model.shows_dispersion:
+            notes += _dispersion_note(*variance_ratio(counts, sizes))
+
+    sample = infer(model, engine, generator)
+    quantity = Quantity(
+        "rate",
+        sample["rate"],
+        confidence=by_method(confidence),
+        bounds=POSITIVE,
+        uses_median=model.prior[1] > 0,
+    )
+    result = Result.of("rate", model, sample, [quantity], level, generator, notes)
+    return result.described(describe_rate, model)
 
 
 def _gamma_prior(prior: Any) -> GammaPrior:
     if prior is None or isinstance(prior, str):
         return NAMED_PRIORS[check_choice("prior", (prior or "uniform").lower(), NAMED_PRIORS)]
     a, b = check_numbers("prior", prior, 2, "'uniform', 'jeffreys' or (events, exposure)")
-    return check_positive("the prior's events", a), check_number(
-        "the prior's exposure", b, minimum=0
-    )
+    shape = check_positive("the prior's events", a)
+    return shape, check_number("the prior's exposure", b, minimum=0)
+
+
+def _dispersion_note(ratio: float, variance: float) -> list[str]:
+    """Remark on a variance ratio that is over two standard errors above 1."""
+    if ratio <= 1 + 2 * variance**0.5:
+        return []
+    return [
+        f"The counts vary {ratio:,.1f} times as much as one rate would give, so the intervals are "
+        "widened. overdispersed=False gives the plain Poisson ones."
+    ]

@@ -1,0 +1,53 @@
+"""Intervals for events per unit of exposure."""
+
+import numpy as np
+from scipy import special
+
+from howsure.core.groups import Clusters
+from howsure.core.interval import Interval
+from howsure.core.types import Floats
+from howsure.frequentist.clustered import jackknife
+
+
+def exact_poisson(events: float, exposure: float, level: float, method: str = "exact") -> Interval:
+    """Garwood's (1936) interval. The count need not be whole."""
+    lower = special.gammaincinv(events, (1 - level) / 2) if events else 0.0
+    upper = special.gammaincinv(events + 1, (1 + level) / 2)
+    return Interval(*np.array([events, lower, upper]) / exposure, level, "confidence", method)
+
+
+def quasi_poisson(events: Floats, exposure: Floats, level: float, *, stated: bool) -> Interval:
+    """`exact_poisson` of several rows' totals, both divided by the design effect.
+
+    As in Korn and Graubard (1998), that is the jackknife variance over the Poisson one, enlarged
+    for its degrees of freedom, and at least 1. Unless overdispersion is `stated`, only the share
+    of the variance that exceeds the Poisson one counts as estimated, so that the degrees of freedom
+    fall from infinity to the jackknife's as that share grows.
+    """
+    total_events, total_exposure = events.sum(), exposure.sum()
+    rate = jackknife(Clusters(events / exposure, exposure, exposure / total_exposure))
+    dispersion = (rate.se * total_exposure) ** 2 / total_events if total_events else 1.0
+    df = rate.df
+    if not stated:
+        df = df * dispersion / (dispersion - 1) if dispersion > 1 else np.inf
+    tail = (1 + level) / 2
+    penalty = special.stdtrit(df, tail) / special.ndtri(tail)
+    if (design_effect := dispersion * penalty**2) <= 1 + 1e-9:
+        return exact_poisson(total_events, total_exposure, level)
+    effective = total_events / design_effect, total_exposure / design_effect
+    return exact_poisson(*effective, level, "quasi-poisson")
+
+
+def variance_ratio(events: Floats, exposure: Floats) -> tuple[float, float]:
+    """The counts' variance as a multiple of what one rate gives, and that ratio's own variance.
+
+    Unlike Pearson's χ², this counts large rows more, as the rate does. Its moments are those of
+    multinomial counts, given a total of two or more.
+    """
+    total, shares = events.sum(), exposure / exposure.sum()
+    second, third = shares @ shares, shares**2 @ shares
+    per_event = max(float(shares @ (1 - shares)), 1e-100)
+    ratio = np.square(events - total * shares).sum() / (total * per_event)
+    from_pairs, from_singles = second - 2 * third + second**2, third - second**2
+    variance = (2 * (total - 1) * from_pairs + 4 * from_singles) / (total * per_event**2)
+    return float(ratio), max(float(variance), 1e-9)

@@ -1,0 +1,1 @@
+"""Ratings from votes between pairs of models (Bradley and Terry 1952)."""
