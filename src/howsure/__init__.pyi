@@ -15,7 +15,7 @@ from .questions.model import model as model
 from .questions.plan import plan as plan
 from .results.plan import Plan as Plan
 from .questions.rate import rate as rate
-from .analyses.regression import regression as regression
+from .questions.regression import regression as regression
 from .questions.regression_calibration import regression_calibration as regression_calibration
 from .analyses.seeds import seeds as seeds
 from .questions.suite import suite as suite

@@ -1,33 +1,30 @@
 """From a table of models × tasks × seeds to each model's runs."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
 
-from howsure.analyses.suite.runs import TaskRuns
-from howsure.analyses.suite.shared_runs import move_together
 from howsure.core.errors import Fix, InputError, counted, listing
 from howsure.core.groups import Factor, crossed
-from howsure.core.types import Floats, Integers, Label
+from howsure.core.types import Floats, Integers
 from howsure.data.observations import Observations
 from howsure.data.runs import refuse_repeats
+from howsure.data.task_runs import SuiteRuns, TaskRuns
 
-
-@dataclass(frozen=True, eq=False)
-class SuiteRuns:
-    """Every model's runs on the same tasks. If `paired`, they line up split by split."""
-
-    models: tuple[Label, ...]
-    tasks: tuple[Label, ...]
-    runs: tuple[TaskRuns, ...]
-    paired: bool
+# A task whose scores are this many times the typical task's is pointed out.
+OUTSIZED = 20
+# Runs in order of score are pointed out where independent ones would be so less often than this.
+_SORTED_BY_CHANCE = 1e-3
 
 
 def arrange(
     scores: Observations, values: Floats, shared: bool | None, missing: str, notes: list[str]
 ) -> SuiteRuns:
-    """Group `values`, one for each of the scores, in an order that they alone decide."""
+    """Group `values`, one for each of the scores, in an order that they alone decide.
+
+    Unless `shared` is False, a model's scores with one seed label come from one run.
+    """
     labels = dict(scores.labels)
     labels.setdefault("model", Factor("model", np.zeros(len(values), np.intp), ("all",)))
     if splits := [role for role in ("seed", "fold") if role in labels]:
@@ -40,65 +37,111 @@ def arrange(
     model, task = labels["model"], labels["task"]
     shape = len(model.levels), len(task.levels)
     cell = model.codes * shape[1] + task.codes
-    sizes, folds = np.bincount(cell).reshape(shape), np.zeros(shape, np.intp)
+    sizes = np.bincount(cell).reshape(shape)
+    models, tasks = _order_by_content(values, cell, sizes)
+    place = np.argsort(tasks)[task.codes]
+    folds = _fold_counts(labels, cell).reshape(shape)
+
+    within_task: np.ndarray = values
+    run = None
     paired = False
-    if "fold" in labels:
-        first = np.unique(crossed(cell, labels["fold"].codes), return_index=True)[1]
-        folds = np.bincount(cell[first]).reshape(shape)
-        folds[folds == 1] = 0
+    if folds.any():
         split = crossed(task.codes, *(labels[role].codes for role in splits))
         paired = bool(folds.all() and (np.bincount(split) == shape[0]).all())
-        if folds.any() and not paired and shape[0] > 1:
+        if paired:
+            table = np.empty((shape[0], split.max() + 1))
+            table[model.codes, split] = values
+            within_task = np.argsort(np.lexsort(table[models]))[split]
+        elif shape[0] > 1:
             notes.append("The models do not share all their folds, so they are not paired.")
+    elif shared is not False and "seed" in labels:
+        within_task = run = _run_numbers(model.codes, labels["seed"].codes, place, values)
 
-    # Sums are taken over sorted values, so that not even their last digit depends on row order.
-    ascending = values[np.lexsort((values, cell))]
-    totals = np.add.reduceat(ascending, np.cumsum(sizes) - sizes.ravel()).reshape(shape)
-    lowest = ascending[np.cumsum(sizes) - sizes.ravel()].reshape(shape)
-    tasks = np.lexsort([*np.sort(lowest, axis=0), *np.sort(totals / sizes, axis=0)])
-    models = np.lexsort([*lowest[:, tasks].T, *totals[:, tasks].T])
-    within: np.ndarray = values
-    if paired:
-        table = np.empty((shape[0], split.max() + 1))
-        table[model.codes, split] = values
-        within = np.argsort(np.lexsort(table[models]))[split]
-    place = np.argsort(tasks)[task.codes]
-    order = np.lexsort((within, place, model.codes))
-    pieces = np.split(values[order], np.cumsum(sizes.sum(axis=1))[:-1])
-    span, tables = 1, None if shared is False else _by_seed(labels, place, values, sizes, folds)
-    if shared and tables is None:
-        raise InputError(
-            "shared_runs=True needs seed= and no fold=, and each of a model's seeds on every task."
-        )
-    if tables and (shared or move_together([tables[i] for i in models])):
-        pieces, span = [table[:, np.lexsort(table)].ravel() for table in tables], shape[1]
-        if shared is None:
-            notes.append(
-                "The same seeds score high or low on several tasks, so each is taken as one run "
-                "that all tasks scored. If every task had its own runs, say shared_runs=False."
-            )
-    return SuiteRuns(
+    order = np.lexsort((within_task, place, model.codes))
+    rows = np.split(order, np.cumsum(sizes.sum(axis=1))[:-1])
+    runs = []
+    for i in models:
+        numbers = np.arange(len(rows[i])) if run is None else run[rows[i]] - run[rows[i]].min()
+        runs.append(TaskRuns(values[rows[i]], sizes[i, tasks], folds[i, tasks], numbers))
+    data = SuiteRuns(
         tuple(model.levels[i] for i in models),
         tuple(task.levels[i] for i in tasks),
-        tuple(TaskRuns(pieces[i], sizes[i, tasks], folds[i, tasks], span) for i in models),
+        tuple(runs),
         paired,
+    )
+    if shared and shape[1] > 1 and not data.is_shared:
+        raise InputError(
+            "shared_runs=True needs seed= and no fold=, and the same seeds on several tasks."
+        )
+    if shared is None and data.is_shared:
+        notes.append(_sharing_note(labels["seed"], cell, values))
+    return data
+
+
+def outsized_task_note(data: SuiteRuns, normalised: bool) -> list[str]:
+    """A note on a task whose scores dwarf the others', if there is one."""
+    sizes = np.mean([runs.means(np.abs(runs.values)) for runs in data.runs], axis=0)
+    if not sizes.max() > OUTSIZED * np.median(sizes) > 0:
+        return []
+    advice = "" if normalised else " To put tasks on one scale, give reference=."
+    return [
+        f"Scores on {data.tasks[sizes.argmax()]!r} are {sizes.max() / np.median(sizes):,.0f} "
+        f"times those on a typical task, so it weighs heavily in the mean.{advice}"
+    ]
+
+
+def _order_by_content(values: Floats, cell: Integers, sizes: Integers) -> tuple[Integers, Integers]:
+    """An order of the models and one of the tasks, which no label or row order affects."""
+    # Sums are taken over sorted values, so that not even their last digit depends on row order.
+    ascending = values[np.lexsort((values, cell))]
+    starts = np.cumsum(sizes) - sizes.ravel()
+    totals = np.add.reduceat(ascending, starts).reshape(sizes.shape)
+    lowest = ascending[starts].reshape(sizes.shape)
+    tasks = np.lexsort([*np.sort(lowest, axis=0), *np.sort(totals / sizes, axis=0)])
+    return np.lexsort([*lowest[:, tasks].T, *totals[:, tasks].T]), tasks
+
+
+def _fold_counts(labels: Mapping[str, Factor], cell: Integers) -> Integers:
+    """The number of folds that each model has on each task; 0 for none or one."""
+    if "fold" not in labels:
+        return np.zeros(cell.max() + 1, np.intp)
+    first = np.unique(crossed(cell, labels["fold"].codes), return_index=True)[1]
+    counts = np.bincount(cell[first])
+    return np.where(counts > 1, counts, 0)
+
+
+def _run_numbers(model: Integers, seed: Integers, task: Integers, values: Floats) -> Integers:
+    """Number the seeds of each model in turn, in an order that their scores decide."""
+    run = crossed(model, seed)
+    by_task = np.argsort(task, kind="stable")
+    first = by_task[np.unique(run[by_task], return_index=True)[1]]
+    fingerprints = np.bincount(run[by_task], (values * np.sqrt(task + np.pi))[by_task])
+    return np.argsort(np.lexsort((fingerprints, values[first], task[first], model[first])))[run]
+
+
+def _sharing_note(seed: Factor, cell: Integers, values: Floats) -> str:
+    if _is_sorted(seed, cell, values):
+        return (
+            "Scores with one seed label are taken as one run, but on every task the seeds are in "
+            "order of score. If the table was sorted, they are ranks and not runs, and the "
+            "intervals are too wide: say shared_runs=False."
+        )
+    return (
+        "Scores with one seed label are taken as one run that those tasks scored. If every task "
+        "had runs of its own, say shared_runs=False, which gives narrower intervals."
     )
 
 
-def _by_seed(
-    labels: Mapping[str, Factor], task: Integers, values: Floats, sizes: Integers, folds: Integers
-) -> list[Floats] | None:
-    """Each model's scores as (task, seed); None unless each of its seeds ran once on every task."""
-    if "seed" not in labels or folds.any() or (sizes != sizes[:, :1]).any():
-        return None
-    names = list(map(str, labels["seed"].levels))
+def _is_sorted(seed: Factor, cell: Integers, values: Floats) -> bool:
+    """Whether seeds are numbered by score on every task, as in some published tables."""
+    names = list(map(str, seed.levels))
     number = np.argsort(np.lexsort((names, list(map(len, names)))))
-    run = crossed(labels["model"].codes, number[labels["seed"].codes])
-    if run.max() + 1 != sizes[:, 0].sum():
-        return None
-    table = np.empty((sizes.shape[1], run.max() + 1))
-    table[task, run] = values
-    return np.hsplit(table, np.cumsum(sizes[:-1, 0]))
+    order = np.lexsort((number[seed.codes], cell))
+    same_cell = np.diff(cell[order]) == 0
+    steps = np.sign(np.diff(values[order]))[same_cell]
+    distinct_scores = 1 + np.bincount(cell[order][1:][same_cell], steps != 0)
+    log_chance = -special.gammaln(1 + distinct_scores).sum()
+    return bool(np.ptp(steps) < 2 and log_chance < np.log(_SORTED_BY_CHANCE))
 
 
 def _supported(model: Factor, task: Factor, missing: str, notes: list[str]) -> np.ndarray:

@@ -1,15 +1,16 @@
 """A suite's own plots: its four aggregates, performance profiles and chances of improvement."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from howsure.analyses.suite.fit import AGGREGATES
 from howsure.core.checks import check_choice, complete
 from howsure.core.errors import InputError
 from howsure.core.types import Label
+from howsure.results.answer import Answer
+from howsure.results.derived.suite import improvement, profile, suite_model
 from howsure.results.digits import level_text
 from howsure.results.plots.common import (
     COLOURS,
@@ -19,10 +20,7 @@ from howsure.results.plots.common import (
     name_rows,
     new_figure,
 )
-
-if TYPE_CHECKING:
-    from howsure.analyses.suite.fit import SuiteAggregates
-    from howsure.results.result import Result
+from howsure.results.text.suite import TITLES
 
 # Okabe and Ito's palette. Past its end the colours repeat, with another dash.
 _PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -30,11 +28,11 @@ _DASHES = ("-", "--", ":")
 _THRESHOLDS = 60
 
 
-def plot_aggregates(result: "Result") -> Figure:
+def plot_aggregates(result: Answer) -> Figure:
     """A panel for each aggregate, with a row for each model."""
     labels = result.quantity().labels
-    figure, axes = new_figure(forest_height(len(labels)), 10, ncols=len(AGGREGATES), sharey=True)
-    for ax, (name, title) in zip(axes, AGGREGATES.items(), strict=True):
+    figure, axes = new_figure(forest_height(len(labels)), 10, ncols=len(TITLES), sharey=True)
+    for ax, (name, title) in zip(axes, TITLES.items(), strict=True):
         quantity = result.quantity(name)
         draw_forest(ax, [quantity], result.level)
         ax.set_xlabel(f"{title} ({result.direction(quantity)} is better)")
@@ -43,15 +41,15 @@ def plot_aggregates(result: "Result") -> Figure:
     return figure
 
 
-def plot_improvement(fit: "SuiteAggregates", result: "Result", model: Label = None) -> Figure:
+def plot_improvement(result: Answer, model: Label = None) -> Figure:
     """The chance that a run of `model`, by default the best, beats a run of each other model."""
-    models = fit.data.models
+    models = suite_model(result).data.models
     if len(models) < 2:
         raise InputError("The probability of improvement needs at least two models.")
     chosen = 0 if model is None else result.quantity().position(model)
     others = [i for i in range(len(models)) if i != chosen]
     figure, ax = new_figure(forest_height(len(others)))
-    draw_forest(ax, [fit.improvement(result, chosen, i) for i in others], result.level)
+    draw_forest(ax, [improvement(result, chosen, i) for i in others], result.level)
     ax.axvline(0.5, color=COLOURS["data"], linewidth=0.8)
     ax.set_xlabel(f"chance that a run of {literal(models[chosen])} beats a run of this model")
     ax.xaxis.set_major_formatter(PercentFormatter(1))
@@ -59,24 +57,23 @@ def plot_improvement(fit: "SuiteAggregates", result: "Result", model: Label = No
     return figure
 
 
-def plot_profile(
-    fit: "SuiteAggregates", result: "Result", thresholds: Any = None, band: str = "credible"
-) -> Figure:
+def plot_profile(result: Answer, thresholds: Any = None, band: str = "credible") -> Figure:
     """The share of each model's runs that beat a threshold, with pointwise intervals."""
     check_choice("band", band, ("credible", "confidence"))
-    models, most = fit.data.models, len(_PALETTE) * len(_DASHES)
+    suite = suite_model(result)
+    models, most = suite.data.models, len(_PALETTE) * len(_DASHES)
     if len(models) > most:
         raise InputError(f"A profile shows at most {most} models. Pick some with where=.")
     if thresholds is None:
-        scores = np.concatenate([runs.values for runs in fit.data.runs])
+        scores = np.concatenate([runs.values for runs in suite.data.runs])
         # A few outsized scores would squeeze all the others against the axis.
         low, high = np.quantile(scores, [0.05, 0.95])
-        margin = (high - low) / 3 or fit.resolution
-        ends = max(low - margin, scores.min() - fit.resolution), min(high + margin, scores.max())
+        margin = (high - low) / 3 or suite.resolution
+        ends = max(low - margin, scores.min() - suite.resolution), min(high + margin, scores.max())
         thresholds = np.linspace(*ends, _THRESHOLDS)
     thresholds = np.unique(complete("thresholds", thresholds, fewest=2))
-    shares = fit.profile(result, thresholds)
-    credible, confidence = shares.credible(result.level, "hpd"), shares.confidence[fit.method]
+    shares = profile(result, thresholds)
+    credible, confidence = shares.credible(result.level, "hpd"), shares.recommended
     rows = zip(confidence, credible if band == "credible" else confidence, strict=True)
     points = [(c.estimate, i.lower, i.upper) for c, i in rows if c and i]
     curves = np.reshape(points, (len(models), -1, 3))
@@ -88,8 +85,8 @@ def plot_profile(
         lines += ax.plot(thresholds, share, _DASHES[dash], color=_PALETTE[colour])
         ax.fill_between(thresholds, lower, upper, color=_PALETTE[colour], alpha=0.15, lw=0)
     ax.set(
-        xlabel="normalised " * fit.normalised + "score",
-        ylabel=f"runs {'above' if fit.better == 'higher' else 'below'} this score",
+        xlabel="normalised score" if result.about["normalised"] else "score",
+        ylabel=f"runs {'above' if suite.better == 'higher' else 'below'} this score",
         ylim=(0, 1.02),
     )
     ax.set_title(f"Bands: {level_text(result.level)} {band}, at each score alone", size=10)
@@ -97,3 +94,11 @@ def plot_profile(
     ax.grid(alpha=0.3)
     figure.legend(lines, list(map(literal, models)), loc="outside right upper", frameon=False)
     return figure
+
+
+PLOTS = {
+    None: plot_aggregates,
+    "aggregates": plot_aggregates,
+    "profile": plot_profile,
+    "improvement": plot_improvement,
+}

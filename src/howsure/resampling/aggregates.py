@@ -1,48 +1,60 @@
-"""What a suite's runs are summarised by, as functions of the runs' weights."""
+"""The aggregates of Agarwal et al. (2021), as functions of weights on a suite's scores."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
-from howsure.analyses.suite.runs import TaskRuns
 from howsure.core.types import Floats, Integers
+from howsure.data.task_runs import TaskRuns
 
 
 @dataclass(frozen=True, eq=False)
-class RunStatistic:
-    """One or more figures from the same runs, with what is needed to correct their bootstrap.
+class Aggregate:
+    """One or more figures from the same scores.
 
     Attributes
     ----------
     runs : TaskRuns
     evaluate : function
-        From weights shaped (run, resample) to values shaped (figure, resample).
+        From weights shaped (score, resample) to values shaped (figure, resample).
+    terms : array
+        The values that each figure is an average of, as (figure, score).
     influence : array
-        Roughly how far each run moves each figure, as (figure, run).
-    unseen : array
-        How far a run unlike any that was seen could move each figure.
-    biased : bool
-        Whether noise in the runs shifts the figure, as it does a median of means.
+        The empirical influence of each score, times its weight, as (figure, score).
+    farthest : array
+        How far each figure is moved by one more score as extreme as any that was seen.
+    is_biased : bool
+        Whether noise in the scores shifts the figure, as it does a median of means.
     """
 
     runs: TaskRuns
     evaluate: Callable[[Floats], Floats]
+    terms: Floats
     influence: Floats
-    unseen: Floats
-    biased: bool = False
+    farthest: Floats
+    is_biased: bool = False
 
-    @property
+    @cached_property
     def estimates(self) -> Floats:
         """The plain sample values."""
         return self.evaluate(self.runs.weights[:, None])[:, 0]
 
 
-def interquartile_mean(runs: TaskRuns) -> RunStatistic:
-    """The mean of the middle half of all runs.
+def average(runs: TaskRuns, terms: Floats) -> Aggregate:
+    """The mean over tasks and runs of each row of `terms`."""
+    terms = np.atleast_2d(terms).astype(float)
+    influence = _influence(runs, terms)
+    farthest = np.abs(influence).max(axis=1)
+    return Aggregate(runs, lambda weights: terms @ weights, terms, influence, farthest)
 
-    Whole runs are cut from each end, as in `scipy.stats.trim_mean`.
+
+def interquartile_mean(runs: TaskRuns) -> Aggregate:
+    """The mean of the middle half of all scores.
+
+    Whole scores are cut from each end, as in `scipy.stats.trim_mean`.
     """
     order = np.argsort(runs.values, kind="stable")
     ordered, cut = runs.values[order], len(order) // 4 / len(order)
@@ -55,14 +67,15 @@ def interquartile_mean(runs: TaskRuns) -> RunStatistic:
 
     # Weight that moves below a step between two scores takes that step out of the mean. Only the
     # steps within 5 sds of a cut can cross it, and the others' effect is linear.
-    shares = np.bincount(runs.unit, runs.weights * runs.overlap[runs.task])
+    shares = np.bincount(runs.run, runs.weights * runs.overlap[runs.task])
     reach = 5 * np.linalg.norm(shares) / 2 + 5 * shares.max()
     near = np.abs(np.abs(totals - 0.5) - (0.5 - cut)) < reach
     slopes = np.empty(len(order))
     slopes[order] = np.cumsum((steps * (~near & (plain == totals)))[::-1])[::-1]
     edges = np.append(0, np.flatnonzero(near) + 1)
     gather = sparse.csr_array((np.ones(len(order)), order, edges), (len(edges) - 1, len(order)))
-    origin, steps, plain = estimate + slopes @ runs.weights, steps[near], plain[near, None]
+    origin = estimate + slopes @ runs.weights
+    steps, plain = steps[near], plain[near, None]
 
     def evaluate(weights: Floats) -> Floats:
         below = _running_totals(gather @ weights)
@@ -70,14 +83,15 @@ def interquartile_mean(runs: TaskRuns) -> RunStatistic:
         below -= plain
         return origin - slopes @ weights - steps[None] @ below
 
-    influence = _influence(runs, np.clip(runs.values, middle[0], middle[-1])) / (1 - 2 * cut)
-    return RunStatistic(runs, evaluate, influence, np.abs(influence).max(axis=1))
+    winsorised = np.clip(runs.values, middle[0], middle[-1])[None]
+    influence = _influence(runs, winsorised) / (1 - 2 * cut)
+    return Aggregate(runs, evaluate, winsorised, influence, np.abs(influence).max(axis=1))
 
 
-def median_of_means(runs: TaskRuns) -> RunStatistic:
+def median_of_means(runs: TaskRuns) -> Aggregate:
     """The median of the tasks' mean scores."""
     means, tasks = runs.means(runs.values), len(runs.sizes)
-    summing = runs.summing(runs.values * tasks)
+    summing = task_sums(runs, runs.values * tasks)
 
     def evaluate(weights: Floats) -> Floats:
         ordered = np.sort(np.ascontiguousarray((summing @ weights).T), axis=1)
@@ -89,63 +103,45 @@ def median_of_means(runs: TaskRuns) -> RunStatistic:
     reach += 1e-9 * reach.max() or 1.0
     shares = np.exp(-((distances / reach) ** 2) / 2) / reach
     shares /= shares.sum()
-    influence = _influence(runs, runs.values) * tasks
-    largest = np.maximum.reduceat(np.abs(influence), runs.starts, axis=1)
-    unseen = largest @ shares * np.sqrt(shares @ shares)
-    return RunStatistic(runs, evaluate, influence * shares[runs.task], unseen, biased=True)
+    on_own_task = _influence(runs, runs.values) * tasks
+    largest = np.maximum.reduceat(np.abs(on_own_task), runs.starts, axis=1)
+    farthest = largest @ shares * np.sqrt(shares @ shares)
+    influence = on_own_task * shares[runs.task]
+    return Aggregate(runs, evaluate, runs.values[None], influence, farthest, is_biased=tasks > 2)
 
 
-def average(runs: TaskRuns, values: Floats, surprise: float = 0.0) -> RunStatistic:
-    """The mean over tasks and runs of each row of `values`.
-
-    An unseen run may differ from the others by `surprise`, even where those all agree.
-    """
-    values = np.atleast_2d(values).astype(float)
-    influence = _influence(runs, values)
-    unseen = np.maximum(np.abs(influence).max(axis=1), surprise / values.shape[1])
-    return RunStatistic(runs, lambda weights: values @ weights, influence, unseen)
-
-
-def optimality_gap(runs: TaskRuns, target: float, better: str) -> RunStatistic:
-    """How far the runs fall short of a target on average. Passing it earns nothing."""
-    shortfall = target - runs.values if better == "higher" else runs.values - target
-    spread = float(np.sqrt(runs.weights @ runs.residuals(runs.values) ** 2))
-    return average(runs, np.maximum(shortfall, 0), spread)
-
-
-def profile(runs: TaskRuns, thresholds: Floats, better: str) -> RunStatistic:
-    """The share of runs that are better than each threshold."""
-    beats = np.greater if better == "higher" else np.less
-    return average(runs, beats(runs.values, thresholds[:, None]), 1.0)
-
-
-def improvement(a: TaskRuns, b: TaskRuns, paired: bool) -> RunStatistic:
+def improvement(a: TaskRuns, b: TaskRuns, paired: bool) -> Aggregate:
     """The chance that a run of a scores above a run of b, on a task picked at random.
 
     A tie counts as half. If `paired`, the two runs share their split.
     """
     if paired:
-        return average(a, (1 + np.sign(a.values - b.values)) / 2, 1.0)
+        return average(a, (1 + np.sign(a.values - b.values)) / 2)
     tasks, split = len(a.sizes), len(a.values)
     both = TaskRuns(
         np.append(a.values, b.values),
         np.append(a.sizes, b.sizes),
         np.append(a.folds, b.folds),
-        a.span,
+        np.append(a.run, b.run + a.run.max() + 1),
     )
     order, left, right = _places(a, b)
 
     def evaluate(weights: Floats) -> Floats:
         below = np.pad(_running_totals(weights[split + order]), ((1, 0), (0, 0)))
         beaten = (below[left] + below[right]) / 2 - below[b.starts[a.task]]
+        # Each model has half of the weight.
         return 4 * tasks * np.einsum("ij,ij->j", weights[:split], beaten)[None]
 
-    def wins(one: TaskRuns, other: TaskRuns) -> Floats:
-        _, low, high = _places(one, other)
-        return ((low + high) / 2 - other.starts[one.task]) / other.sizes[one.task]
+    wins, losses = _share_beaten(a, b), _share_beaten(b, a)
+    influence = np.hstack([_influence(a, wins), -_influence(b, losses)])
+    terms = np.append(wins, 1 - losses)[None]
+    return Aggregate(both, evaluate, terms, influence, np.abs(influence).max(axis=1))
 
-    influence = np.hstack([_influence(a, wins(a, b)), -_influence(b, wins(b, a))])
-    return RunStatistic(both, evaluate, influence, np.array([2 / len(both.values)]))
+
+def task_sums(runs: TaskRuns, values: Floats) -> sparse.csr_array:
+    """The matrix that turns weights, as (score, resample), into each task's weighted sum."""
+    count = len(values)
+    return sparse.csr_array((values, np.arange(count), np.append(runs.starts, count)))
 
 
 def _running_totals(rows: Floats) -> Floats:
@@ -164,8 +160,14 @@ def _influence(runs: TaskRuns, values: Floats) -> Floats:
     return np.atleast_2d(runs.residuals(values) * runs.weights * runs.overlap[runs.task])
 
 
+def _share_beaten(one: TaskRuns, other: TaskRuns) -> Floats:
+    """For each of one model's scores, the share of the other's on that task that it is above."""
+    _, low, high = _places(one, other)
+    return ((low + high) / 2 - other.starts[one.task]) / other.sizes[one.task]
+
+
 def _places(a: TaskRuns, b: TaskRuns) -> tuple[Integers, Integers, Integers]:
-    """The order of b's runs by task and score, and the span that each run of a ties with there."""
+    """The order of b's scores by task and size, and the span that each of a's ties with there."""
     distinct, ranks = np.unique(np.concatenate([a.values, b.values]), return_inverse=True)
     keys = np.concatenate([a.task, b.task]) * len(distinct) + ranks
     own, other = np.split(keys, [len(a.values)])

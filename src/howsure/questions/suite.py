@@ -6,11 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from howsure.analyses.suite.arrangement import SuiteRuns, arrange
-from howsure.analyses.suite.bootstrap import METHODS
-from howsure.analyses.suite.fit import SuiteAggregates
-from howsure.analyses.suite.reference import reference_scores
-from howsure.analyses.suite.statistics import interquartile_mean
+from howsure.comparisons.comparisons import Comparisons
 from howsure.core.checks import (
     check_choice,
     check_count,
@@ -28,12 +24,19 @@ from howsure.data.columns import names_of
 from howsure.data.frames import is_matrices
 from howsure.data.observations import Question
 from howsure.data.observe import observe
+from howsure.data.reference_scores import reference_scores
+from howsure.data.suite import arrange, outsized_task_note
+from howsure.data.task_runs import SuiteRuns
+from howsure.frequentist.suite import METHODS
+from howsure.inference.engines import infer
+from howsure.models.suite import AGGREGATES, SuiteBootstrap
+from howsure.resampling.aggregates import interquartile_mean
+from howsure.results.derived.suite import quantities_of
 from howsure.results.result import Result
+from howsure.results.text.suite import describe_suite
 
 # Resamples are held in memory, for each model and figure.
 MOST_RESAMPLED = 100_000_000
-# A task whose scores are this many times the typical task's is pointed out.
-OUTSIZED = 20
 _QUESTION = Question("run", ("model", "task", "seed", "fold", "truth"))
 
 
@@ -68,7 +71,7 @@ def suite(
     """Aggregate scores of models on a suite of tasks, with a few runs on each.
 
     Runs are resampled within tasks, by the Bayesian bootstrap for the posterior and by the
-    stratified bootstrap of Agarwal et al. (2021) for the confidence interval. Both are corrected
+    stratified bootstrap of Agarwal et al. (2021) for the confidence interval. Both allow
     for few runs. Tasks count equally and are fixed, so the intervals are about these tasks; for
     another like them, use `compare(a, b, over="new_task")` on the result.
 
@@ -94,8 +97,8 @@ def suite(
         What the score columns of a wide table are.
     shared_runs : bool, optional
         Whether a seed is one trained model that every task scored, so that its scores are
-        resampled together. By default, where the same seeds stand out on several tasks. Two or
-        three seeds may not show that, so say it if you know.
+        resampled together. By default it is, wherever tasks have seeds with the same label or
+        arrays have the same row. False gives narrower intervals, for tasks with their own runs.
     reference : dict, data frame or path, optional
         Two scores for each task, which become 0 and 1, such as a random agent's and a human's:
         `{task: (random, human)}`, or a table with the task's column and two more.
@@ -107,7 +110,8 @@ def suite(
     thresholds : floats, optional
         Adds the quantity `profile`: the share of runs that beat each of these scores.
     method : {"corrected", "percentile"}, default "corrected"
-        The confidence interval to show. "percentile" is rliable's, and is too narrow for few runs.
+        The confidence interval to show. "percentile" is rliable's, which resamples each task by
+        itself, and is too narrow for few runs or shared ones.
     resamples : int, default 10000
         The number of bootstrap resamples.
     better : {"higher", "lower"}, optional
@@ -150,8 +154,7 @@ def suite(
     level, generator, notes = check_level(level), check_rng(rng), list[str]()
     check_choice("method", method, METHODS)
     check_choice("columns", columns, (None, "model", "task", "seed", "fold"))
-    if check_choice("shared_runs", shared_runs, (None, True, False)) is None:
-        shared_runs = False if method == "percentile" else None
+    check_choice("shared_runs", shared_runs, (None, True, False))
     resamples = check_count("resamples", resamples, minimum=1000)
     roles = {"model": model, "task": task, "seed": seed, "fold": fold, "item": item, "step": step}
     if is_matrices(data):
@@ -187,21 +190,28 @@ def suite(
             f"{len(runs.models):,} models × {4 + len(levels):,} figures × {resamples:,} resamples "
             f"is past the limit of {MOST_RESAMPLED:,}. Use fewer of one of these."
         )
-    _note_outsized(runs, reference is not None, notes)
-    fit = SuiteAggregates(
-        runs,
-        better,
-        check_number("target", target),
-        tuple(map(float, levels)),
-        reference is not None,
-        bounds,
-        rounding,
-        method,
-        resamples,
+    notes += outsized_task_note(runs, reference is not None)
+
+    target = check_number("target", target)
+    bootstrap = SuiteBootstrap(runs, better, target, tuple(map(float, levels)), bounds, rounding)
+    sample = infer(bootstrap, "auto", generator)
+    about = {"normalised": reference is not None, "method": method, "resamples": resamples}
+    quantities = quantities_of(bootstrap, bootstrap.series, sample, about, level, generator)
+    if len(runs.models) > 1:
+        quantities.insert(len(AGGREGATES), Comparisons(quantities[0], level).ranks(better))
+    result = Result.of(
+        "suite",
+        bootstrap,
+        sample,
+        quantities,
+        level,
+        generator,
+        notes,
+        better=better,
+        scale=replace(scale, bounds=bounds),
+        about=about,
     )
-    return Result.of(
-        fit, level, "auto", generator, notes, better, scale=replace(scale, bounds=bounds)
-    )
+    return result.described(describe_suite, bootstrap)
 
 
 def _best_first(data: SuiteRuns, better: Better) -> SuiteRuns:
@@ -210,13 +220,3 @@ def _best_first(data: SuiteRuns, better: Better) -> SuiteRuns:
     return replace(
         data, models=tuple(data.models[i] for i in order), runs=tuple(data.runs[i] for i in order)
     )
-
-
-def _note_outsized(data: SuiteRuns, normalised: bool, notes: list[str]) -> None:
-    sizes = np.mean([runs.means(np.abs(runs.values)) for runs in data.runs], axis=0)
-    if sizes.max() > OUTSIZED * np.median(sizes) > 0:
-        advice = "" if normalised else " To put tasks on one scale, give reference=."
-        notes.append(
-            f"Scores on {data.tasks[sizes.argmax()]!r} are {sizes.max() / np.median(sizes):,.0f} "
-            f"times those on a typical task, so it weighs heavily in the mean.{advice}"
-        )
