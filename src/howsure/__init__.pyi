@@ -17,7 +17,7 @@ from .results.plan import Plan as Plan
 from .questions.rate import rate as rate
 from .questions.regression import regression as regression
 from .questions.regression_calibration import regression_calibration as regression_calibration
-from .analyses.seeds import seeds as seeds
+from .questions.seeds import seeds as seeds
 from .questions.suite import suite as suite
 from .questions.summarize import summarize as summarize
 from .questions.variance import variance as variance

@@ -65,4 +65,12 @@ def _by_own_sampler(model: Any, rng: np.random.Generator, start: Any) -> Sample 
             from howsure.inference.mixed.engine import sample_mixed
 
             return sample_mixed(model, rng, start)
+        case "variance":
+            from howsure.inference.mixed.variance import sample_variance
+
+            return sample_variance(model, rng)
+        case "seeds":
+            from howsure.inference.seeds import sample_seeds
+
+            return sample_seeds(model, rng)
     return None

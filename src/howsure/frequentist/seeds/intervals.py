@@ -6,21 +6,26 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from howsure.analyses.seeds.study import Study
 from howsure.core.interval import Interval
-from howsure.core.types import Bounds, Floats
+from howsure.core.types import Bounds, Floats, Integers
 from howsure.frequentist.estimate import Estimate, mean_variance, satterthwaite
-from howsure.frequentist.pairs import Pairs
+from howsure.frequentist.pairs import AdjustedPairs, Pairs
+from howsure.frequentist.seeds.study import Study
 
 type Part = tuple[Floats, Floats]  # A variance and its degrees of freedom
 
 
-@dataclass(frozen=True)
-class Counterparts:
+@dataclass(frozen=True, eq=False)
+class SeedEstimates(AdjustedPairs):
     """Every config's and every pair's estimate. NaN marks one with too few runs."""
 
     study: Study
-    adjust: str
+    adjust: str = "holm"
+
+    @property
+    def values(self) -> Floats:  # type: ignore[override]
+        """Each config's mean."""
+        return self.study.runs.means
 
     @property
     def method(self) -> str:
@@ -60,15 +65,19 @@ class Counterparts:
             found.append(run.interval(level, "prediction").within(bounds) if run else None)
         return found
 
-    def difference(self, a: int, b: int, level: float, bounds: Bounds) -> dict[str, list[Interval]]:
-        """The intervals of a - b, by method."""
-        method, reach = self.method, bounds[1] - bounds[0]
+    def alone(self, a: int, b: int, level: float) -> Interval | None:
+        method = self.method
         if self.study.runs.level == "seed":
             method = "paired-t" if self.paired_on(a, b) else "welch"
-        found = self.pairs.difference(a, b, level, method, (-reach, reach))
-        if method == "paired-t" and (first := self.estimate(a)) and (second := self.estimate(b)):
-            welch = (first - second).interval(level, "welch", test=True)
-            found["welch"] = [welch.within((-reach, reach))]
+        interval = self._pairs.alone(a, b, level)
+        return interval and replace(interval, method=method)
+
+    def intervals(self, a: int, b: int, level: float) -> list[Interval]:
+        """Configs that are paired on seeds also get the interval that ignores the pairing."""
+        found = super().intervals(a, b, level)
+        first, second = self.estimate(a), self.estimate(b)
+        if self.study.runs.level == "seed" and self.paired_on(a, b) and first and second:
+            found.append((first - second).interval(level, "welch", test=True))
         return found
 
     def paired_on(self, a: int, b: int) -> list[str]:
@@ -81,9 +90,11 @@ class Counterparts:
         ]
 
     @cached_property
-    def pairs(self) -> Pairs:
-        """Every difference of two means."""
-        return Pairs(self.study.runs.means, *self._variance(pairs=True), self.adjust)
+    def _pairs(self) -> Pairs:
+        return Pairs(self.values, *self._variance(pairs=True))
+
+    def _p_values(self, a: Integers, b: Integers) -> Floats:
+        return self._pairs._p_values(a, b)
 
     @cached_property
     def _means(self) -> Part:

@@ -5,24 +5,37 @@ from typing import Any, Literal
 
 import numpy as np
 
-from howsure.analyses.seeds.fit import SeedStudy
-from howsure.analyses.seeds.runs import Runs
-from howsure.analyses.seeds.study import POOLING, SeedPrior, Study
+from howsure.comparisons.band import quantiles
+from howsure.comparisons.comparisons import Comparisons
+from howsure.comparisons.quantity import Quantity
 from howsure.core.checks import check_choice, check_count, check_level, check_positive, check_rng
-from howsure.core.errors import Fix, InputError, counted, listing
-from howsure.core.groups import Factor, label_text
+from howsure.core.errors import InputError
+from howsure.core.groups import label_text
+from howsure.core.interval import by_methods
 from howsure.core.refusals import refusing_once
 from howsure.core.scale import is_binary, resolve_better, resolve_resolution
-from howsure.core.types import Better, Bounds, Engine, Floats, Missing, Rng
-from howsure.data.observations import Observations, Question
+from howsure.core.types import POSITIVE, UNIT, Better, Bounds, Engine, Floats, Missing, Rng
+from howsure.data.observations import Question
 from howsure.data.observe import observe
-from howsure.data.runs import refuse_repeats
-from howsure.data.summaries import is_summarised
+from howsure.data.seed_runs import Runs
+from howsure.data.seed_tables import refuse_summaries, separate_runs
+from howsure.frequentist.anova import widened
 from howsure.frequentist.multiplicity import ADJUSTMENTS
+from howsure.frequentist.seeds.intervals import SeedEstimates
+from howsure.frequentist.seeds.study import Study
+from howsure.inference.engines import infer
+from howsure.inference.sample import Sample
+from howsure.models.base import Joint, Model
+from howsure.models.pooling import PartialPooling
+from howsure.models.seeds.model import SeedModel
+from howsure.models.seeds.priors import POOLING, PriorChoices
 from howsure.results.result import Result
+from howsure.results.text.seeds import describe_study
 
 _WIDE = {None: None, "model": "model", "config": "model", "seed": "seed", "fold": "fold"}
 _QUESTION = Question("run", ("model", "seed", "fold", "truth"))
+# The second stage is set up from this many draws of the means, and these quantiles of them.
+_POOLING_DRAWS, _POOLING_SHARES = 4000, np.array([0.005, 0.025, 0.5, 0.975, 0.995])
 
 
 @refusing_once
@@ -36,6 +49,7 @@ def seeds(
     item: Any = None,
     step: Any = None,
     folds: int | None = None,
+    same_folds: bool = False,
     n: int | None = None,
     columns: Literal["model", "seed", "fold"] | None = None,
     better: Better | None = None,
@@ -77,6 +91,9 @@ def seeds(
         The step of training, where each run has a row for each. Its last score is used.
     folds : int, optional
         For a scikit-learn search with repeated cross-validation, the folds of each repeat.
+    same_folds : bool, default False
+        Whether every seed used one and the same split into folds. By default each is taken to
+        have had its own, as in repeated cross-validation, which gives wider intervals.
     n : int, optional
         The test set's size, for a score that is a share of its items. It adds that set's
         sampling error.
@@ -106,7 +123,7 @@ def seeds(
     level : float, default 0.95
         The intervals' level, which the verdicts also use.
     engine : {"auto", "importance", "nuts"}, default "auto"
-        How to compute the posterior.
+        How to compute the posterior. Where importance sampling does not apply, it is Gibbs's.
     rng : int or numpy.random.Generator, default 0
         The seed of the draws.
 
@@ -134,26 +151,17 @@ def seeds(
     level, generator, notes = check_level(level), check_rng(rng), list[str]()
     check_choice("adjust", adjust, ADJUSTMENTS)
     student = check_choice("noise", noise, ("normal", "student")) == "student"
-    belief, wide = _prior(prior), _WIDE[check_choice("columns", columns, _WIDE)]
+    choices, wide = _prior(prior), _WIDE[check_choice("columns", columns, _WIDE)]
     roles = {"config": config, "seed": seed, "fold": fold, "item": item, "step": step}
     shared = {"where": where, "missing": missing, "ignore": ignore}
     shared |= {"bounds": bounds, "percent": percent}
     found = observe(data, _QUESTION, roles, score=score, wide=wide, folds=folds, **shared)
-    if (
-        is_summarised(found)
-        and not found.is_log
-        and (found.spreads is not None or {"sd", "se"} & set(found.columns))
-    ):
-        raise InputError(
-            "Each row is a summary of several runs. Use howsure.leaderboard for those.",
-            Fix("leaderboard"),
-            Fix("mean"),
-        )
+    refuse_summaries(found)
     notes += found.notes
     better, limits = resolve_better(better, found.scale), found.scale.bounds
     several = len(found.columns["score"]) > 1 and len(found.scale.names) != 1
     name = "score" if several else label_text(found.scale.name)
-    runs = _runs(found, name, better, notes)
+    runs = separate_runs(found, name, better, notes)
     if n is not None:
         n = check_count("n", n, minimum=1)
         if "fold" in found.labels:
@@ -165,48 +173,87 @@ def seeds(
         runs,
         resolve_resolution(runs.values, resolution),
         _test_variance(runs, n, limits, found.scale.percent, notes),
+        _check_same_folds(same_folds, runs),
     )
-    fit = SeedStudy(study, name, limits, better, n, student, belief, adjust)
-    return Result.of(fit, level, engine, generator, notes, better, scale=found.scale).checked()
-
-
-def _runs(found: Observations, name: str, better: Better, notes: list[str]) -> Runs:
-    """Require rows that are separate runs, with repeats to learn the noise from."""
-    labels, same = found.labels, np.zeros(len(found), np.intp)
-    if "seed" in labels:
-        refuse_repeats(found, ["model", "seed", "fold"], "config")
-    config = labels.get("model", Factor("config", same, (name,)))
-    # Without seeds, each row of the table is one.
-    seed = labels["seed"] if "seed" in labels else Factor.of("seed", found.frame.index)
-    fold = labels.get("fold", Factor("fold", same, (0,)))
-    if (counts := config.counts()).max() == 1:
-        raise InputError(
-            "No config has more than one run, so nothing shows how much runs vary. Repeat some "
-            "with other seeds, or check that config= leaves out the seed and the run's name.",
-            *_other_readings(found),
-        )
-    runs = Runs.of(found.values, config, seed, fold, better, notes)
-    if "fold" in labels and runs.level == "seed":
-        raise InputError(f"No config has more than one {fold.name!r}. Leave out fold=.")
-    if runs.level == "both" and not runs.residual_df.any():
-        raise InputError("Too few runs share a seed and a fold to tell their effects apart.")
-    if single := [label for label, count in zip(config.levels, counts, strict=True) if count == 1]:
-        names = listing(sorted(single, key=str), 4)
-        notes.append(f"One run shows no noise, so the others' noise is assumed for {names}.")
-    if runs.level == "fold":
-        notes.append("Each fold has one run, so seed noise cannot be told from fold noise.")
-    if gaps := int(runs.gaps.sum()):
+    if study.reshuffled and runs.fold.crossed:
         notes.append(
-            f"{counted(gaps, 'run')} missing from seeds × folds, filled in by seed and fold."
+            "Each seed is taken to have its own split into folds. If not, same_folds=True."
         )
-    return runs
+
+    of_runs = SeedModel(study, limits, student, choices)
+    model: Model = of_runs
+    sample = infer(of_runs, engine, generator)
+    if len(runs.means) > 1:
+        pooling = _pooling(of_runs, sample["mean"].flat)
+        model = Joint((of_runs, pooling))
+        sample = sample.beside(infer(pooling, "auto", generator), generator)
+    quantities = _quantities(of_runs, sample, adjust, better, level)
+    facts = {"better": better, "scale": found.scale, "about": {"score": name}}
+    result = Result.of("seeds", model, sample, quantities, level, generator, notes, **facts)
+    return result.described(describe_study, study, name, n, student).checked()
 
 
-def _other_readings(found: Observations) -> list[Fix]:
-    """Files that were taken for configs may be runs, and the rows may be a model's items."""
-    models = found.columns.get("model", []) if "model" in found.inferred else []
-    as_runs = [Fix(seed="file", ignore="config")] * (models in (["file"], ["file.model"]))
-    return [*as_runs, *[Fix("leaderboard")] * (found.count("model") > 1)]
+def _quantities(
+    model: SeedModel, sample: Sample, adjust: str, better: Better, level: float
+) -> list[Quantity]:
+    study, bounds, labels = model.study, model.bounds, model.study.runs.config.levels
+    estimates, confidence = SeedEstimates(study, adjust), {}
+    reason = "t intervals assume normal noise" if model.student else "it needs two runs"
+    if not model.student:
+        seed_sds, sds = estimates.seed_sds(level), study.mean_squares.sd_intervals(level)
+        confidence = {
+            "mean": by_methods(estimates.means(level, bounds)),
+            "seed_sd": by_methods(widened(seed_sds, study.seed_spreads), seed_sds),
+            "new_run": by_methods(estimates.new_runs(level, bounds)),
+            "sd": by_methods(widened(sds, study.source_spreads), sds),
+        }
+
+    def by_config(name: str, **options: Any) -> Quantity:
+        options = {"bounds": bounds, "no_confidence": reason} | options
+        return Quantity(name, sample[name], labels, "config", confidence.get(name, {}), **options)
+
+    def by_source(name: str, **options: Any) -> Quantity:
+        intervals = confidence.get(name, {})
+        return Quantity(name, sample[name], study.sources, "source", intervals, **options)
+
+    of_sds = {"bounds": POSITIVE, "better": "lower", "uses_median": model.choices.noise is not None}
+    mean = by_config("mean", pairs=None if model.student else estimates)
+    found = [mean, by_config("shrunk_mean", no_confidence="pooling has no frequentist counterpart")]
+    if "seed_sd" in sample:
+        found.append(by_config("seed_sd", **of_sds))
+    found.append(by_config("new_run"))
+    if len(mean) > 1:
+        found.append(Comparisons(mean, level).ranks(better))
+    found.append(by_source("sd", **of_sds))
+    if "share" in sample:
+        found.append(by_source("share", bounds=UNIT, percent=True))
+    return found
+
+
+def _pooling(model: SeedModel, means: Floats) -> PartialPooling:
+    """The means' posterior came from flat priors, so it is the likelihood of a second stage.
+
+    It is taken as the normal with the same 95% intervals, which exists for any tails.
+    """
+    some = np.array(means[:: max(len(means) // _POOLING_DRAWS, 1)].T, order="C")
+    far_low, low, medians, high, far_high = quantiles(some, _POOLING_SHARES).T
+    sds = (high - low) / (2 * 1.96)
+    standardised = (some.T.clip(far_low, far_high) - medians) / sds
+    covariance = np.corrcoef(standardised.T) * np.outer(sds, sds)
+    labels = model.study.runs.config.levels
+    return PartialPooling.of(
+        "shrunk_mean", "config", labels, medians, covariance, bounds=model.bounds, draws=len(means)
+    )
+
+
+def _check_same_folds(same_folds: bool, runs: Runs) -> bool:
+    if check_choice("same_folds", same_folds, (False, True)):
+        if runs.level == "seed":
+            raise InputError("same_folds=True needs folds. Name their column with fold=.")
+        if not runs.fold.crossed:
+            name = runs.fold.labels.name
+            raise InputError(f"same_folds=True, but each seed has its own values of {name!r}.")
+    return same_folds
 
 
 def _test_variance(
@@ -230,10 +277,10 @@ def _test_variance(
     return unit**2 * share * (1 - share) / (n + 4)
 
 
-def _prior(prior: Any) -> SeedPrior:
+def _prior(prior: Any) -> PriorChoices:
     if prior is None:
-        return SeedPrior()
+        return PriorChoices()
     if not isinstance(prior, Mapping) or set(prior) - {"pooling", "noise"}:
         raise InputError(f"prior={prior!r} must be a dict with 'pooling', 'noise' or both.")
     noise = check_positive("the prior's noise", prior["noise"]) if "noise" in prior else None
-    return SeedPrior(check_choice("pooling", prior.get("pooling", "light"), POOLING), noise)
+    return PriorChoices(check_choice("pooling", prior.get("pooling", "light"), POOLING), noise)

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from howsure.core.errors import InputError
-from howsure.core.groups import Factor, crossed
-from howsure.core.types import Floats, Integers
+from howsure.core.groups import Factor, crossed, first_rows
+from howsure.core.types import Floats, Integers, Label
 
 MOST_CONFIGS = 3000
 MOST_CELLS = 50_000_000
@@ -41,9 +41,13 @@ class Axis:
 
 @dataclass(frozen=True)
 class Runs:
-    """Scores in an order that depends only on their values, with configs listed best first."""
+    """Scores in an order that depends only on their values, with configs listed best first.
+
+    `rows` has each run's position in the input.
+    """
 
     values: Floats
+    rows: Integers
     config: Factor
     seed: Axis
     fold: Axis
@@ -74,7 +78,7 @@ class Runs:
             raise InputError(
                 f"configs × seeds × folds is {cells:,}, past the limit of {MOST_CELLS:,}."
             )
-        return cls(values[order], config, seeds, folds)
+        return cls(values[order], order, config, seeds, folds)
 
     @property
     def level(self) -> str:
@@ -143,6 +147,18 @@ class Runs:
         """Each run's level in a term of the model."""
         parts = {"seed": self.seed.places, "fold": self.fold.places, "own": self.config.codes}
         return crossed(*(parts[part] for part in term.split("_")))
+
+    def labels(self, term: str) -> list[Label]:
+        """The label of each level of a term."""
+        parts = {"seed": self.seed.labels, "fold": self.fold.labels, "own": self.config}
+        factors = [parts[part] for part in term.split("_")]
+        rows = first_rows(self.codes(term))
+        labels = [tuple(f.levels[f.codes[row]] for f in factors) for row in rows]
+        return [label if len(label) > 1 else label[0] for label in labels]
+
+    def in_input_order(self, values: np.ndarray) -> np.ndarray:
+        """One value for each run, rearranged to follow the input's rows."""
+        return values[np.argsort(self.rows)]
 
 
 def _by_score(factor: Factor, values: Floats) -> Factor:

@@ -1,0 +1,1 @@
+"""The analysis of variance and the confidence intervals of a seed study."""

@@ -1,0 +1,314 @@
+"""A Gibbs sampler on the rows of a seed study, for any layout and for Student noise.
+
+Each sd is updated with its own effects integrated out (Liu 1994). Where two terms can stand in for
+each other, a further move shifts weight between them and leaves every fitted value as it is (Liu and
+Sabatti 2000). Student noise is normal given a weight for each run. Arrays are (level, chain).
+
+Many short chains run at once. They start in four groups, and each group's chains are joined end to
+end, so that R-hat compares the groups, as the nested R-hat of Margossian and others (2024) does.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from howsure.core.groups import first_rows
+from howsure.core.progress import Progress, progress_bar
+from howsure.core.types import Floats, Integers
+from howsure.frequentist.seeds.study import OWN_TERMS
+from howsure.inference.diagnostics import CHAINS, FEWEST_EFFECTIVE, Diagnostics
+from howsure.inference.sample import Sample
+from howsure.models.sd_prior import SdPrior
+from howsure.models.seeds.model import SeedModel
+from howsure.models.seeds.priors import log_f
+from howsure.models.seeds.quantities import STUDENT_DF, centres
+
+_DRAWS, _WARM_UP = 4096, 20
+# There are enough chains for about this many runs in all, which hides NumPy's cost for each call.
+_RUNS_AT_ONCE = 25_000
+_FEWEST_CHAINS, _MOST_CHAINS = 16, 128
+# A fit that needs more sweeps than this for each draw is left to NUTS.
+_MOST_THINNING = 200
+# Metropolis steps for each update of an sd. More gave no more effective draws a second.
+_STEPS = 3
+# The best rate for a proposal that avoids small steps (Yang and Rodríguez 2013).
+_ACCEPTANCE = 0.3
+# The sd between the groups' starting values of a log sd.
+_DISPERSION = 0.5
+# Each first term's levels are made up of the second's.
+_NESTED = (("seed", "own_seed"), ("fold", "own_fold"), ("seed", "seed_fold"), ("fold", "seed_fold"))
+
+
+def sample_seeds(model: SeedModel, rng: np.random.Generator) -> Sample:
+    """Draws of every variable. While they fail their checks, the chains go on, thinned more."""
+    wanted = _RUNS_AT_ONCE / len(model.study.runs.values)
+    count = int(np.clip(2 ** np.round(np.log2(wanted)), _FEWEST_CHAINS, _MOST_CHAINS))
+    chains, thinning = _Chains(model, count, rng), 1
+    with progress_bar("Fitting") as bar, np.errstate(all="ignore"):
+        chains.warm_up(_WARM_UP)
+        while True:
+            draws = chains.draws(_DRAWS // count, thinning, bar)
+            log_sds = {name: draws.pop(name) for name in chains.log_sds}
+            diagnostics = _diagnosed(draws["study_mean"], *log_sds.values())
+            if diagnostics.ok or thinning == _MOST_THINNING:
+                break
+            shortfall = np.fmax(2 * FEWEST_EFFECTIVE / (diagnostics.ess or 1), 2)
+            thinning = int(min(np.ceil(thinning * shortfall), _MOST_THINNING))
+    sds = {name: np.exp(log) for name, log in log_sds.items()}
+    return Sample.of(model.variables(draws.pop("study_mean"), sds, rng) | draws, diagnostics)
+
+
+def _diagnosed(*variables: Floats) -> Diagnostics:
+    return Diagnostics.of_chains("gibbs", (v.reshape(CHAINS, -1, v.shape[1]) for v in variables))
+
+
+class _Design:
+    """A matrix with one entry in each row, which takes levels to the rows that they affect."""
+
+    def __init__(self, codes: Integers, loadings: Floats, levels: int | None = None) -> None:
+        shape = len(codes), levels or codes.max() + 1
+        self.to_rows = sparse.csr_array((loadings, codes, np.arange(len(codes) + 1)), shape)
+        self.sums = self.to_rows.T.tocsr()
+        self.squared_sums = self.sums.power(2)
+
+
+@dataclass(frozen=True, eq=False)
+class _Term:
+    """How an effect enters the runs.
+
+    Attributes
+    ----------
+    runs : _Design
+        From its levels to the runs.
+    sds : _Design
+        From its sds to its levels.
+    groups, group_configs : _Design
+        From the groups of levels that configs connect, to those levels and to those configs.
+    """
+
+    runs: _Design
+    sds: _Design
+    groups: _Design
+    group_configs: _Design
+
+    @classmethod
+    def of(cls, model: SeedModel, name: str) -> "_Term":
+        runs, loadings = model.study.runs, model.study.loadings(name)
+        codes, config = runs.codes(name), runs.config.codes
+        design, ones = _Design(codes, loadings[config]), np.ones(codes.max() + 1)
+        owners = config[first_rows(codes)] * (name in OWN_TERMS)
+
+        links = design.sums @ _Design(config, loadings[config]).to_rows
+        links.eliminate_zeros()
+        graph = sparse.block_array([[None, links], [links.T, None]])
+        components = connected_components(graph, directed=False)[1][: len(ones)]
+        groups = np.unique(components, return_inverse=True)[1]
+        of_configs = _Design(groups[codes[first_rows(config)]], loadings, groups.max() + 1)
+        return cls(design, _Design(owners, ones), _Design(groups, ones), of_configs)
+
+
+class _Chains:
+    """The state of every chain. Means are measured from each config's plain centre."""
+
+    def __init__(self, model: SeedModel, count: int, rng: np.random.Generator) -> None:
+        study, runs, priors = model.study, model.study.runs, model.priors
+        self.model, self.priors, self.rng = model, priors, rng
+        self.terms = {name: _Term.of(model, name) for name in study.terms[:-1]}
+        self.nested = dict(self._nested_designs())
+        self.config = runs.config.codes
+        self.by_config = _Design(self.config, np.ones(len(self.config))).sums
+        self.counts = runs.config.counts()[:, None]
+        self.centres = centres(study, model.student).clip(priors.lowest, priors.highest)[:, None]
+        self.lowest = priors.lowest[:, None] - self.centres
+        self.highest = priors.highest[:, None] - self.centres
+
+        self.means = np.zeros((len(self.centres), count))
+        self.residuals = np.tile(runs.values[:, None] - self.centres[self.config], count)
+        self.effects = {
+            name: np.zeros((term.runs.sums.shape[0], count)) for name, term in self.terms.items()
+        }
+        self.log_sds = {}
+        for name, rough in priors.rough.items():
+            starts = rng.normal(np.log(rough)[:, None], _DISPERSION, (len(rough), CHAINS))
+            self.log_sds[name] = np.repeat(starts, count // CHAINS, axis=1)
+        self.steps: dict[object, Floats] = {}
+        self.is_adapting = False
+
+    def warm_up(self, sweeps: int) -> None:
+        """Sweep while the sizes of the Metropolis steps adapt."""
+        self.is_adapting = True
+        for _ in range(sweeps):
+            self._sweep()
+        self.is_adapting = False
+
+    def draws(self, length: int, thinning: int, bar: Progress) -> dict[str, Floats]:
+        """The means, log sds and effects, as (draw, level), one chain after another."""
+        kept: dict[str, Floats] = {}
+        for i in range(length):
+            for _ in range(thinning):
+                self._sweep()
+            state = {"study_mean": self.centres + self.means} | self.log_sds
+            state |= {f"{name}_effect": effects for name, effects in self.effects.items()}
+            for name, values in state.items():
+                if name not in kept:
+                    kept[name] = np.empty((length, *values.shape))
+                kept[name][i] = values
+            bar.update(self.means.shape[1])
+        return {
+            name: values.transpose(1, 2, 0).reshape(values.shape[1], -1).T
+            for name, values in kept.items()
+        }
+
+    def _sweep(self) -> None:
+        weights = self._student_weights() if self.model.student else None
+        precision = 1 / self._noise_variance(self.log_sds["noise"])[self.config]
+        if weights is not None:
+            precision *= weights
+        for name, term in self.terms.items():
+            self._update_term(name, term.runs, self.residuals, precision)
+        for (outer, inner), design in self.nested.items():
+            inner_precision = self.terms[inner].sds.to_rows @ np.exp(-2 * self.log_sds[inner])
+            self._update_term(outer, design, self.effects[inner], inner_precision, inner)
+        for name in self.terms:
+            self._shift_means(name)
+        self._update_noise_and_means(weights)
+
+    def _student_weights(self) -> Floats:
+        squares = self.residuals**2 / self._noise_variance(self.log_sds["noise"])[self.config]
+        return self.rng.chisquare(STUDENT_DF + 1, squares.shape) / (STUDENT_DF + squares)
+
+    def _update_term(
+        self, name: str, design: _Design, residuals: Floats, precision: Floats, move: str = "runs"
+    ) -> None:
+        """Draw a term's sds and then its effects, given their sum with these normal residuals.
+
+        The residuals are the runs', or the effects of a term nested in this one. They are updated.
+        """
+        sds, prior = self.terms[name].sds, self.priors.sds[name]
+        information = design.squared_sums @ precision
+        totals = design.sums @ (precision * residuals) + information * self.effects[name]
+        squares = totals * (totals / np.maximum(information, 1e-300))
+
+        def log_density(logs: Floats) -> Floats:
+            sd = np.exp(logs)
+            gain = 1 + information * (sds.to_rows @ sd**2)
+            return _log_prior(prior, sd) - sds.sums @ (np.log(gain) + squares / gain) / 2
+
+        self.log_sds[name] = self._metropolis((name, move), log_density, self.log_sds[name])
+        variance = 1 / (information + sds.to_rows @ np.exp(-2 * self.log_sds[name]))
+        effects = variance * totals + np.sqrt(variance) * self.rng.standard_normal(totals.shape)
+        residuals -= design.to_rows @ (effects - self.effects[name])
+        self.effects[name] = effects
+
+    def _shift_means(self, name: str) -> None:
+        """Redraw the average of each group of effects, and move the means to make up for it."""
+        term, effects = self.terms[name], self.effects[name]
+        precision = term.sds.to_rows @ np.exp(-2 * self.log_sds[name])
+        information = term.groups.sums @ precision
+        shift = term.groups.sums @ (precision * effects) / information
+        shift += self.rng.standard_normal(shift.shape) / np.sqrt(information)
+        outside = self._is_outside(self.means + term.group_configs.to_rows @ shift)
+        shift[term.group_configs.sums @ outside > 0] = 0
+        self.means += term.group_configs.to_rows @ shift
+        effects -= term.groups.to_rows @ shift
+
+    def _update_noise_and_means(self, weights: Floats | None) -> None:
+        """Propose both as if the means had no bounds, and refuse a pair whose mean leaves them."""
+        weighted = self.residuals if weights is None else weights * self.residuals
+        total = self.counts if weights is None else self.by_config @ weights
+        average = self.by_config @ weighted / total
+        squares = np.maximum(self.by_config @ (weighted * self.residuals) - total * average**2, 0)
+
+        def log_posterior(logs: Floats) -> Floats:
+            variance = self._noise_variance(logs)
+            log_likelihood = ((1 - self.counts) * np.log(variance) - squares / variance) / 2
+            return log_likelihood + self._noise_log_prior(logs, self.log_sds["typical"])
+
+        logs = self._metropolis("noise", log_posterior, self.log_sds["noise"])
+        se = np.sqrt(self._noise_variance(logs) / total)
+        change = average + se * self.rng.standard_normal(se.shape)
+        refused = self._is_outside(self.means + change)
+        change[refused] = 0
+        self.log_sds["noise"] = np.where(refused, self.log_sds["noise"], logs)
+        self.means += change
+        self.residuals -= change[self.config]
+        if self.priors.is_pooled:
+            self._update_typical(squares + total * (average - change) ** 2)
+        else:
+            self.log_sds["typical"] = self.log_sds["noise"]
+
+    def _update_typical(self, squares: Floats) -> None:
+        """Given the noise sds, and then given their ratios to it (Yu and Meng 2011)."""
+        prior, noise = self.priors.sds["typical"], self.log_sds["noise"]
+
+        def given_sds(logs: Floats) -> Floats:
+            return _log_prior(prior, np.exp(logs)) + self._noise_log_prior(noise, logs).sum(axis=0)
+
+        before = self._metropolis("typical", given_sds, self.log_sds["typical"])
+        participation = self.priors.participation[:, None]
+
+        def given_ratios(logs: Floats) -> Floats:
+            variance = self._noise_variance(noise + participation * (logs - before))
+            deviance = self.counts * np.log(variance) + squares / variance
+            return _log_prior(prior, np.exp(logs)) - deviance.sum(axis=0) / 2
+
+        after = self._metropolis("typical and noise", given_ratios, before)
+        self.log_sds |= {"typical": after, "noise": noise + participation * (after - before)}
+
+    def _metropolis(
+        self, move: object, log_density: Callable[[Floats], Floats], logs: Floats
+    ) -> Floats:
+        """A few random-walk steps for log sds that are independent of each other."""
+        size = self.steps.setdefault(move, np.ones((len(logs), 1)))
+        current = log_density(logs)
+        jumps = self.rng.uniform(-1, 1, (_STEPS, *logs.shape))
+        jumps += np.copysign(0.5, jumps)
+        thresholds = -self.rng.standard_exponential(jumps.shape)
+        for jump, threshold in zip(jumps, thresholds, strict=True):
+            proposal = logs + size * jump
+            proposed = log_density(proposal)
+            accepted = proposed - current > threshold
+            logs, current = (
+                np.where(accepted, proposal, logs),
+                np.where(accepted, proposed, current),
+            )
+            if self.is_adapting:
+                size *= np.exp(accepted.mean(axis=1, keepdims=True) - _ACCEPTANCE)
+        return logs
+
+    def _noise_variance(self, logs: Floats) -> Floats:
+        return np.exp(2 * logs) + self.model.study.floor[:, None]
+
+    def _noise_log_prior(self, logs: Floats, log_typical: Floats) -> Floats:
+        priors = self.priors
+        if not priors.is_pooled:
+            return _log_prior(priors.sds["typical"], np.exp(logs))
+        gaps = logs - priors.noise_centre(log_typical.T).T
+        return log_f(gaps, priors.below[:, None], priors.above[:, None])
+
+    def _is_outside(self, means: Floats) -> np.ndarray:
+        return (means < self.lowest) | (means > self.highest)
+
+    def _nested_designs(self) -> Iterator[tuple[tuple[str, str], _Design]]:
+        """For each pair of terms whose inner one can absorb the outer, how it does so."""
+        study, runs = self.model.study, self.model.study.runs
+        for outer, inner in _NESTED:
+            if outer not in self.terms or inner not in self.terms:
+                continue
+            rows = first_rows(runs.codes(inner))
+            if inner in OWN_TERMS:
+                loadings = study.loadings(outer)[runs.config.codes[rows]]
+            elif np.array_equal(study.loadings(outer), study.loadings(inner)):
+                loadings = np.ones(len(rows))
+            else:
+                continue
+            yield (outer, inner), _Design(runs.codes(outer)[rows], loadings)
+
+
+def _log_prior(prior: SdPrior, sds: Floats) -> Floats:
+    """Of each log sd apart, for sds shaped (sd, chain)."""
+    apart = SdPrior(prior.lower[:, None, None], prior.upper[:, None, None])
+    return apart.log_density(sds[:, None])

@@ -1,0 +1,1 @@
+"""The mixed model of a seed study."""
