@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from typing import Any, Self
 
 import numpy as np
@@ -21,6 +22,10 @@ _SHARE = re.compile(
     r"acc|\w*accuracy|top|f|fscore|precision|recall|\w*auc|auroc|auprc|m?ap|m?iou|dice|bleu|chrf"
     r"|rouge\w*|em|exact|pass|percent|pct|correct|sensitivity|specificity"
 )
+
+# With fewer distinct scores, their spacing cannot show their rounding.
+_FEW = 20
+_ANY_SCORE = re.compile(r"scores?|values?|results?|metric|mean|val|test|eval|train|[a-z]")
 
 
 @dataclass(frozen=True)
@@ -76,6 +81,11 @@ def is_share(name: object) -> bool:
     return not is_cost(name) and any(_SHARE.fullmatch(word) for word in _words(name))
 
 
+def _is_unnamed(name: object) -> bool:
+    """Whether a column has no name, or one that says nothing of what it measures."""
+    return name is None or all(_ANY_SCORE.fullmatch(word) for word in _words(name))
+
+
 def resolve_better(better: Better | None, *scales: Scale) -> Better:
     """Settle `better=`: as the data states, or else "higher", unless a name suggests otherwise."""
     if better is not None:
@@ -113,7 +123,7 @@ def resolve_bounds(
         return UNBOUNDED
     if is_cost(name):
         return POSITIVE
-    if highest <= 1:
+    if highest <= 1 and (is_share(name) or _is_unnamed(name) or is_binary(values)):
         return UNIT
     if is_share(name) and highest <= 100 and percent is None:
         return (0.0, 100.0)
@@ -123,8 +133,9 @@ def resolve_bounds(
 def resolve_resolution(values: Floats, resolution: float | None = None) -> float:
     """Settle the step to which scores were rounded, from `resolution=` or else from the values.
 
-    This is the spacing of the values where several lie on an even grid, and otherwise their last
-    decimal place, assuming at least two significant digits. It is never zero.
+    This is the spacing of the values where several lie on an even grid, 1 / n where they are counts
+    over n, and otherwise their last decimal place, assuming at least two significant digits.
+    It is never zero.
     """
     if resolution is not None:
         return check_positive("resolution", resolution)
@@ -140,11 +151,31 @@ def resolve_resolution(values: Floats, resolution: float | None = None) -> float
     if len(gaps) >= 3 and _multiples(gaps, gaps.min()):
         return float(gaps.min())
     step = 10.0 ** (np.ceil(np.log10(size)) - 2)
+    if len(distinct) < _FEW and size <= 100:
+        if is_single := bool((distinct.astype(np.float32) == distinct).all()):
+            # Single precision stands for the shortest decimal that gives it.
+            distinct = distinct.astype(np.float32).astype(str).astype(float)
+        if count := _common_denominator(distinct, is_single):
+            return float(min(1 / count, step))
     while step > size * 1e-9:
         if _multiples(distinct, step) and (gaps > step / 2).all():
             return float(step)
         step /= 10
-    return float(finest)
+    # Scores that tie in every digit were most likely computed in single precision.
+    return float(finest if len(gaps) else size * 1e-7)
+
+
+def _common_denominator(values: Floats, is_single: bool) -> int | None:
+    """The n of scores that are all counts over n, as 195/277 is, unless they are short decimals."""
+    if _multiples(values, 1e-5):
+        return None
+    # Single precision pins down only a small denominator.
+    largest, tolerance = (1000, 1e-7) if is_single else (100_000, 1e-15)
+    fractions = [Fraction(value).limit_denominator(largest) for value in values.tolist()]
+    if np.allclose(np.array(fractions, float), values, rtol=tolerance, atol=0):
+        count = math.lcm(*(fraction.denominator for fraction in fractions))
+        return count if count <= largest else None
+    return None
 
 
 def _multiples(values: Floats, step: float) -> bool:

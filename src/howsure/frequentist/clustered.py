@@ -108,10 +108,18 @@ def cluster_robust_proportion(
 
 def jackknife(clusters: Clusters, smallest_se: float = 0.0) -> Estimate:
     """The weighted mean of cluster means, with its jackknife error and degrees of freedom."""
-    w, count = clusters.weights, len(clusters.weights)
-    leverage = (w / (1 - w)) ** 2
-    variance = (count - 1) / count * leverage @ (clusters.means - clusters.mean) ** 2
-    return Estimate(clusters.mean, max(float(np.sqrt(variance)), smallest_se), jackknife_df(w))
+    loadings = jackknife_loadings(clusters.means - clusters.mean, clusters.weights)
+    se = max(float(np.linalg.norm(loadings)), smallest_se)
+    return Estimate(clusters.mean, se, jackknife_df(clusters.weights))
+
+
+def jackknife_loadings(deviations: Floats, weights: Floats) -> Floats:
+    """Each cluster's part in the error of a weighted mean. Their squares sum to its variance.
+
+    `deviations` are the clusters' means less the overall one, along the last axis. Leaving a
+    cluster out moves the mean by its deviation times weight / (1 - weight).
+    """
+    return deviations * (np.sqrt(1 - 1 / len(weights)) * weights / (1 - weights))
 
 
 def jackknife_df(weights: Floats) -> float:

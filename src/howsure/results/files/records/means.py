@@ -1,0 +1,7 @@
+RECORDS = {
+    "dirichlet means model": "models.means.dirichlet.DirichletMeans",
+    "student means model": "models.means.student.StudentMeans",
+    "difference model": "models.difference.Difference",
+    "paired outcomes model": "models.paired.PairedOutcomes",
+    "cluster correlation model": "models.clustered_binomial.ClusterCorrelation",
+}
