@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from formula_data import FORMULA, OUTCOMES, experiment, fitted, grid
+from howsure.analyses.model.fit import FormulaFit
 from scipy import integrate, linalg, sparse, special, stats
 from support import assert_calibrated, assert_same_posterior, ends, public_data
 
 import howsure as hs
-from howsure.analyses.model.fit import FormulaFit
 from howsure.inference.mixed import engine
-from howsure.inference.mixed.equations import Equations
+from howsure.models.equations import Equations
 from howsure.models.links import logistic_normal_mean
 from howsure.models.quantities import named
 

@@ -55,6 +55,11 @@ class MeanSquares:
         return np.maximum(self.estimator @ self.squares, 0)
 
     @property
+    def expectations(self) -> Floats:
+        """Of the squares, under the estimated variances."""
+        return self.expected @ self.variances + self.floor
+
+    @property
     def unit(self) -> float:
         """The sd of one score."""
         return float(np.sqrt(max(self.variances.sum(), self.floor.max())))
@@ -99,7 +104,7 @@ class MeanSquares:
 
     def _sum(self, coefficients: Floats) -> tuple[float, float]:
         """A positive combination of the squares, with Satterthwaite's degrees of freedom."""
-        parts = coefficients * (self.expected @ self.variances + self.floor)
+        parts = coefficients * self.expectations
         if not parts.any():
             return 0.0, float(self.df.sum())
         shares = parts / parts.sum()

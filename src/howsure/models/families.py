@@ -4,14 +4,14 @@ The linear predictor η is shaped (draw, row). Any `noise` grows with the outcom
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from scipy import special
 
 from howsure.core.types import Floats
-from howsure.models.links import expit, logistic_normal_mean, softplus
+from howsure.models.links import expit, logistic_normal_mean, softplus, total_softplus
 
 # Exponentials are cut off here, where a heavy-tailed prior would overflow them.
 _LARGEST_LOG = 40.0
@@ -26,6 +26,15 @@ class Auxiliary:
     cutpoints: Any = None
     trials: Any = 1.0
 
+    def of_rows(self, rows: slice) -> Self:
+        """The same for some of the rows."""
+        by_row = {
+            name: values[..., rows]
+            for name, values in (("noise", self.noise), ("trials", self.trials))
+            if isinstance(values, np.ndarray) and values.shape[-1] > 1
+        }
+        return replace(self, **by_row) if by_row else self
+
 
 class Family(ABC):
     """How an outcome is spread about its linear predictor."""
@@ -38,6 +47,8 @@ class Family(ABC):
     noise: ClassVar[Literal["residual", "dispersion", None]] = None
     has_trials: ClassVar[bool] = False
     is_discrete: ClassVar[bool] = False
+    # The least precision in which `score` can steer a trajectory. It never affects the posterior.
+    score_dtype: ClassVar[Any] = np.float64
 
     def allows(self, y: Floats, trials: Any) -> np.ndarray:
         """Which of the outcomes it can produce."""
@@ -58,6 +69,10 @@ class Family(ABC):
     def log_constant(self, y: Floats, trials: Any) -> Floats | float:
         """Those terms."""
         return 0.0
+
+    def total_log_kernel(self, y: Floats, eta: Floats, given: Auxiliary) -> Floats:
+        """The sum of `log_kernel` over the rows."""
+        return self.log_kernel(y, eta, given).sum(axis=1)
 
     @abstractmethod
     def score(self, y: Floats, eta: Floats, given: Auxiliary) -> Floats:
@@ -239,6 +254,10 @@ class Binomial(Family):
 
 class Bernoulli(Binomial):
     text, needs, has_trials = "Bernoulli(logistic(η))", "0 and 1, or right and wrong", False
+    score_dtype = np.float32
+
+    def total_log_kernel(self, y: Floats, eta: Floats, given: Auxiliary) -> Floats:
+        return eta @ y - total_softplus(eta)
 
     def observe(self, name: str, eta: Any, given: Auxiliary, **options: Any) -> None:
         _pymc().Bernoulli(name, logit_p=eta, **options)

@@ -23,7 +23,7 @@ _NORMAL_MIXTURE = (
 
 def expit(x: Floats) -> Floats:
     """1 / (1 + exp(-x))."""
-    values = np.maximum(x, -700)
+    values = np.maximum(x, -80 if x.dtype == np.float32 else -700)
     np.exp(np.negative(values, out=values), out=values)
     values += 1
     return np.reciprocal(values, out=values)
@@ -38,6 +38,19 @@ def softplus(x: Floats) -> Floats:
     np.log(values, out=values)
     values += np.maximum(x, 0)
     return values
+
+
+def total_softplus(x: Floats) -> Floats:
+    """The sum of `softplus` along each row, with one log for many terms.
+
+    A term is max(x, 0) + log(1 + exp(-|x|)), and 1,000 factors of at most 2 cannot overflow.
+    """
+    values = np.abs(x)
+    positive = (values.sum(axis=1) + x.sum(axis=1)) / 2
+    np.exp(np.negative(values, out=values), out=values)
+    values += 1
+    products = np.multiply.reduceat(values, np.arange(0, x.shape[1], 1000), axis=1)
+    return positive + np.log(products).sum(axis=1)
 
 
 def logistic_normal_mean(mean: Floats, variance: Any) -> Floats:

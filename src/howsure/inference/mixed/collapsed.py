@@ -10,9 +10,10 @@ from howsure.core.progress import Progress
 from howsure.core.types import Floats
 from howsure.inference.diagnostics import Diagnostics
 from howsure.inference.importance import resampled_points
-from howsure.inference.mixed.conditional import BATCH_CELLS, Expansion, with_effects
+from howsure.inference.mixed.conditional import Expansion, with_effects
 from howsure.inference.mixed.newton import Quadratic
 from howsure.inference.proposal import Proposal
+from howsure.models.equations import BATCH_CELLS
 from howsure.models.parameters import Parameters
 
 # Draws for each hyperparameter that the proposal is fitted to, and how often.

@@ -14,14 +14,12 @@ import numpy as np
 
 from howsure.core.blocks import blocks
 from howsure.core.types import Floats
-from howsure.inference.mixed.equations import Equations, Factored, pick
 from howsure.inference.mixed.row_blocks import RowBlocks
+from howsure.models.equations import BATCH_CELLS, Equations, Factored, pick
 from howsure.models.families import Auxiliary
 from howsure.models.mixed import MixedModel
 from howsure.models.parameters import Parameters
 
-# Batches of this many numbers stay in a processor's cache.
-BATCH_CELLS = 2**19
 # The rows from which the weights' change with the noise is judged.
 _PROBES = 32
 

@@ -15,11 +15,10 @@ from howsure.inference.mixed.hamiltonian import sample_hamiltonian
 from howsure.inference.mixed.mode import posterior_mode
 from howsure.inference.mixed.newton import Quadratic
 from howsure.inference.sample import Sample
+from howsure.models.equations import MOST_EXACT_OPERATIONS
 from howsure.models.mixed import MixedModel
 from howsure.models.quantities import named
 
-# Past this many multiplications for each factoring, about 0.3 ms, the density is interpolated.
-MOST_EXACT_OPERATIONS = 4e6
 # Importance sampling and interpolation serve up to these numbers of hyperparameters.
 _MOST_COLLAPSED, _MOST_INTERPOLATED = 30, 8
 # Fewer draws are kept where they would hold more numbers than this.
@@ -68,6 +67,5 @@ def _from_terms(
         found = sample_collapsed(expansion, mode, draws, rng, bar)
     if found is not None and found[1].ok:
         return Sample.of(named(model, found[0]), found[1])
-    draws = draws if len(expansion.eta) < 1000 else 3 * FEWEST_EFFECTIVE
     parameters, chains, diagnostics = sample_hamiltonian(expansion, mode, draws, rng, bar)
     return Sample.of(named(model, parameters), diagnostics, chains)

@@ -13,9 +13,9 @@ from howsure.core.progress import Progress
 from howsure.core.types import Floats
 from howsure.inference.diagnostics import FEWEST_EFFECTIVE, Diagnostics
 from howsure.inference.mixed.conditional import Conditional, Expansion, with_effects
-from howsure.inference.mixed.equations import pick
 from howsure.inference.mixed.newton import Quadratic
 from howsure.inference.proposal import Proposal
+from howsure.models.equations import pick
 from howsure.models.parameters import Parameters
 
 # Each stage of the warm-up has about this many draws over all chains, and at least 15 iterations.

@@ -56,7 +56,7 @@ def sample_interpolated(
         if found is None:
             fresh = Proposal.normal(mode.point, 3 * mode.covariance).draw(6 * size, rng)[0]
         else:
-            fresh = _fresh(found[0], 4 * size)
+            fresh = fresh_points(found[0], 4 * size)
         exact = log_likelihood(fresh)
         errors = exact + space.log_density(fresh) - log_density(fresh)
         if found is not None and found[1].ok and errors.std() < LARGEST_ERROR:
@@ -67,7 +67,7 @@ def sample_interpolated(
     return None
 
 
-def _fresh(points: Floats, count: int) -> Floats:
+def fresh_points(points: Floats, count: int) -> Floats:
     """Some draws, and those that lie in each parameter's tails."""
     tails = np.argsort(points, axis=0)[[len(points) // 100, -(len(points) // 100)]]
     return np.unique(points[np.r_[:count, tails.ravel()]], axis=0)

@@ -12,8 +12,8 @@ from howsure.core.interval import Interval
 from howsure.core.types import Floats
 from howsure.frequentist.estimates import Estimates
 from howsure.inference.mixed.conditional import Expansion, predictor
-from howsure.inference.mixed.equations import Equations, Factored
 from howsure.inference.mixed.newton import STEP, Quadratic
+from howsure.models.equations import Equations, Factored
 from howsure.models.families import Normal
 from howsure.models.mixed import MixedModel
 from howsure.models.parameters import Parameters

@@ -16,6 +16,10 @@ from howsure.core.types import Floats
 
 type Shapes = list[tuple[int, int]]
 
+# Batches of this many numbers stay in a processor's cache.
+BATCH_CELLS = 2**19
+# Past this many multiplications, about 0.3 ms, a factoring for every draw is too dear.
+MOST_EXACT_OPERATIONS = 4e6
 # Up to this size, looping over a matrix's entries for all draws beats calling LAPACK for each draw.
 _SMALL = 4
 # Up to this size, inverting a triangular factor beats solving with it for each draw.
