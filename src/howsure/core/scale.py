@@ -12,6 +12,8 @@ from howsure.core.checks import LARGEST_SCORE, check_bounds, check_choice, check
 from howsure.core.errors import Fix, InputError
 from howsure.core.types import POSITIVE, UNBOUNDED, UNIT, Better, Bounds, Floats
 
+# A score within about this share of the range from a bound counts as lying on it.
+_ON_BOUND = 1e-4
 _COST = re.compile(
     r"\w*loss(es)?|\w*errors?|err|r?ms[l]?e|nrmse|mae|s?mape|mase|nll|ce|xent|\w*entropy|ppl"
     r"|perplexity|bp[bcd]|bits|[wct]er|eer|fid|kid|lpips|[em]ce|brier|crps|kld?|divergence"
@@ -128,6 +130,18 @@ def resolve_bounds(
     if is_share(name) and highest <= 100 and percent is None:
         return (0.0, 100.0)
     return UNBOUNDED
+
+
+def share_on_bounds(values: Floats, bounds: Bounds) -> Floats:
+    """How far scores lie on both bounds of a range, from 0 to 1, along the last axis. NaN is a gap.
+
+    It is the cube of their share, so that one perfect score among five close ones adds little.
+    """
+    low, high = bounds
+    if not np.isfinite(high - low):
+        return np.zeros(values.shape[:-1])
+    distance = np.minimum(values - low, high - values) / (high - low)
+    return np.nanmean(1 / (1 + (distance / _ON_BOUND) ** 2), axis=-1) ** 3
 
 
 def resolve_resolution(values: Floats, resolution: float | None = None) -> float:

@@ -31,26 +31,12 @@ from howsure.models.symptoms import Symptom
 MOST_KINDS = 64
 # The prior count of each kind. It just makes the prior proper, so the closed form omits it.
 _PRIOR_COUNT = 0.01
-# A score within about this share of the range from a bound counts as lying on it.
-_ON_BOUND = 1e-4
 # The unseen tail unit lies this many times log(units) as far out as the unit that it is like, as
 # the largest of exponential values does. At 0.6 it adds 5% to the width for 30 normal values, and
 # 1.5 points to the coverage for skewed ones.
 _TAIL = 0.6
 # Student's t is as good as normal here, and its sampler still works.
 LARGEST_DF = 1e6
-
-
-def share_on_bounds(values: Floats, bounds: Bounds) -> Floats:
-    """How far scores lie on both bounds of a range, from 0 to 1, along the last axis. NaN is a gap.
-
-    It is the cube of their share, so that one perfect score among five close ones adds little.
-    """
-    low, high = bounds
-    if not np.isfinite(high - low):
-        return np.zeros(values.shape[:-1])
-    distance = np.minimum(values - low, high - values) / (high - low)
-    return np.nanmean(1 / (1 + (distance / _ON_BOUND) ** 2), axis=-1) ** 3
 
 
 @dataclass(frozen=True, eq=False)

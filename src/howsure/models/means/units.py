@@ -8,11 +8,12 @@ import numpy as np
 from scipy import special
 
 from howsure.core.groups import Clusters
+from howsure.core.scale import share_on_bounds
 from howsure.core.types import Bounds, Floats
 from howsure.data.items import Items
 from howsure.frequentist.clustered import jackknife_df, jackknife_loadings
 from howsure.frequentist.estimate import mean_variance
-from howsure.models.means.dirichlet import DirichletMeans, share_on_bounds
+from howsure.models.means.dirichlet import DirichletMeans
 from howsure.models.means.shape import UnitMeans
 
 
