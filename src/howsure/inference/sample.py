@@ -1,7 +1,7 @@
 """What an engine gives back."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from howsure.core.types import Floats
 from howsure.inference.diagnostics import EXACT, Diagnostics
 from howsure.models.closed_forms.mixture import JointDraws
-from howsure.models.closed_forms.posterior import CHAINS, DRAWS, Draws, Posterior
+from howsure.models.closed_forms.posterior import CHAINS, DRAWS, Draws, Exact, Posterior
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +65,8 @@ def _count(posterior: Posterior) -> int:
 
 def _reshaped(posterior: Posterior, shape: tuple[int, int], rng: np.random.Generator) -> Posterior:
     """The same posterior in so many chains and draws. Where its draws are too few, they repeat."""
+    if isinstance(posterior, Exact) and shape[0] == CHAINS:
+        return replace(posterior, count=CHAINS * shape[1])
     if not isinstance(posterior, Draws):
         if shape == (CHAINS, DRAWS // CHAINS):
             return posterior

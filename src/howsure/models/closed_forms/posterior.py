@@ -67,6 +67,7 @@ class _ClosedForm(ABC):
     is_exact: ClassVar[bool] = True
 
     seed: int
+    count: int = DRAWS
 
     @abstractmethod
     def quantile(self, p: float | Floats) -> Floats: ...
@@ -77,13 +78,13 @@ class _ClosedForm(ABC):
     @cached_property
     def values(self) -> Floats:
         """Independent draws, made on first use."""
-        shape = CHAINS, DRAWS // CHAINS, len(self.quantile(0.5))
+        shape = CHAINS, self.count // CHAINS, len(self.quantile(0.5))
         return self.quantile(np.random.default_rng(self.seed).random(shape))
 
     @property
     def flat(self) -> Floats:
         """The draws, as (draw, label)."""
-        return self.values.reshape(DRAWS, -1)
+        return self.values.reshape(self.count, -1)
 
     def between(self, above: float, below: float) -> Floats:
         """The probability of lying between two values."""
@@ -99,7 +100,7 @@ class Exact(_ClosedForm):
     family : {"beta", "gamma", "norm", "t"}
     parameters : tuple
         Its positional arguments, as numbers or as one array over the labels each.
-    seed : int
+    seed, count : int
         For `values`.
     """
 
@@ -107,6 +108,7 @@ class Exact(_ClosedForm):
     parameters: tuple[Any, ...]
     seed: int
     bounds: Bounds = UNBOUNDED
+    count: int = DRAWS
 
     @cached_property
     def _ends(self) -> tuple[Any, Any]:
