@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from howsure.analyses.regression.design import MOST_COEFFICIENTS, Columns, Predictor, RegressionRows
 from howsure.core.checks import as_floats
 from howsure.core.errors import InputError, listing, plain
 from howsure.core.types import Label
 from howsure.data.columns import find_column, names_of
 from howsure.data.frames import as_frame
 from howsure.data.items import is_table
+from howsure.data.linear_design import MOST_COEFFICIENTS, Columns, Predictor, RegressionRows
 from howsure.data.observations import Question
 from howsure.data.observe import observe
 from howsure.data.variables import (

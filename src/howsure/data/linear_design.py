@@ -148,6 +148,14 @@ class LinearDesign:
             start = stop
         return matrix
 
+    def matrix(self, rows: RegressionRows) -> Floats:
+        """The whole design in the user's units, as (row, coefficient)."""
+        parts = [np.ones(len(rows.y))]
+        for predictor in self.predictors:
+            values, levels = rows.columns[predictor.name], np.arange(1, len(predictor.levels))
+            parts.append(values[:, None] == levels if predictor.levels else values)
+        return np.column_stack(parts)
+
     def basis(self, columns: Columns, part: slice) -> Floats:
         """Some rows of the basis, as (coefficient, row)."""
         return self.whitening.T @ self.standardised(columns, part)

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 import tracemalloc
 
 import arviz as az
@@ -11,6 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 from support import (
+    ROOT,
     assert_calibrated,
     assert_round_trips,
     assert_same_posterior,
@@ -20,7 +23,7 @@ from support import (
 
 import howsure as hs
 from howsure.cli import main
-from howsure.inference.batched import BatchedModel
+from howsure.inference.predictive import prior_draws
 
 COLUMNS = {"y": "eval/loss", "x": ["Model Size", "arch", "lr"]}
 FLEXIBLE = {"noise": "student", "noise_x": "lr"}
@@ -41,8 +44,9 @@ def matrix(frame):
 
 
 def figures(result, kind, quantity="coefficient"):
-    table = result.table().query("quantity == @quantity and kind == @kind and method != 'hpd'")
-    return table[["estimate", "lower", "upper", "p_value"]].to_numpy()
+    found = result.quantity(quantity)
+    intervals = found.recommended if kind == "confidence" else found.credible(result.level, "eti")
+    return np.array([(i.estimate, i.lower, i.upper, i.p_value) for i in intervals], float)
 
 
 @pytest.mark.parametrize(("noise", "covariance"), [("normal", "nonrobust"), ("varying", "HC3")])
@@ -74,9 +78,9 @@ def test_least_squares_agrees_with_statsmodels(noise, covariance):
     assert compared.verdict == "worse"
 
 
-def test_the_default_posterior_is_close_to_the_flat_priors_closed_form():
+def test_normal_noise_is_close_to_the_flat_priors_closed_form():
     frame, new = runs(15), runs(4, seed=1)
-    result = hs.regression(frame, **COLUMNS)
+    result = hs.regression(frame, **COLUMNS, noise="normal")
     credible, confidence = figures(result, "credible"), figures(result, "confidence")
     widths = confidence[:, 2:3] - confidence[:, 1:2]
     assert (np.abs(credible - confidence)[:, :3] < 0.002 * widths).all()
@@ -93,7 +97,7 @@ def test_the_default_posterior_is_close_to_the_flat_priors_closed_form():
     np.testing.assert_allclose(found["total_sd"], parts)
 
 
-def test_the_default_follows_hc3_where_the_noise_is_uneven():
+def test_the_default_follows_hc3_where_that_is_the_wider():
     frame = runs(3000, fan=0.5)
     result = hs.regression(frame, **COLUMNS)
     other = sm.OLS(frame["eval/loss"].to_numpy(), matrix(frame)).fit(cov_type="HC3", use_t=True)
@@ -101,9 +105,36 @@ def test_the_default_follows_hc3_where_the_noise_is_uneven():
     for kind in "credible", "confidence":
         found = figures(result, kind)
         np.testing.assert_allclose((found[:, 0] - other.params) / other.bse, 0, atol=1e-3)
-        np.testing.assert_allclose(found[:, 2] - found[:, 1], np.ptp(other.conf_int(), 1), 0.02)
-    assert "uneven noise" in repr(result)
-    assert hs.regression(runs(3000), **COLUMNS).confidence(label="lr").method == "ols"
+        ratios = (found[:, 2] - found[:, 1]) / np.ptp(other.conf_int(), 1)
+        assert ratios[-1] == pytest.approx(1, abs=0.06)
+        assert ((ratios > 0.98) & (ratios < 1.2)).all()
+
+
+def test_even_noise_costs_the_default_little_width():
+    ratios = []
+    for seed in range(20):
+        result = hs.regression(runs(200, seed), **COLUMNS)
+        default, plain = (result.confidence(label="lr", method=m) for m in (None, "ols"))
+        ratios.append(default.width / plain.width)
+    assert min(ratios) >= 1
+    assert np.mean(ratios) < 1.05
+
+
+def test_intervals_are_continuous_as_the_noise_grows_uneven():
+    results = [hs.regression(runs(fan=fan), **COLUMNS) for fan in np.linspace(0, 1.2, 61)]
+    for place in ("coefficient", "lr"), ("sd", None), ("r2", None):
+        assert len({result.confidence(*place).method for result in results}) == 1
+        for kind in hs.Result.credible, hs.Result.confidence:
+            widths = [kind(result, *place).width for result in results]
+            assert np.abs(np.diff(np.log(widths))).max() < 0.08
+
+
+def test_intervals_are_continuous_as_a_row_comes_to_be_fitted_exactly():
+    frame, widths = runs(30), []
+    for size in 1e-2, 1e-4, 1e-6, 0:
+        frame["rare"] = np.append(1, size * np.cos(np.arange(29)))
+        widths.append(hs.regression(frame, y="eval/loss", x="rare").credible(label="rare").width)
+    np.testing.assert_allclose(widths, widths[-1], rtol=0.05)
 
 
 def test_long_tails_widen_the_sd_as_its_sampling_error_needs():
@@ -112,7 +143,7 @@ def test_long_tails_widen_the_sd_as_its_sampling_error_needs():
     result = hs.regression({"x": x, "y": x + noise[0]}, y="y", x="x")
     needed = 2 * 1.96 * noise.std(axis=1).std()
     for interval in result.credible("sd"), result.confidence("sd"):
-        assert needed < interval.width < 1.3 * needed
+        assert interval.width == pytest.approx(needed, rel=0.1)
 
 
 def test_r2_interval_agrees_with_the_noncentral_f():
@@ -149,7 +180,8 @@ def test_a_prior_is_in_the_users_units():
     draws = result.draws("coefficient", "Model Size")
     assert (draws.mean() - flat.mean()) / sd == pytest.approx(1, abs=0.05)
     assert draws.std() / sd == pytest.approx(np.sqrt(0.5), abs=0.03)
-    from_prior = result.fit.prior_draws(20_000, result.generator())[:, 1]
+    from_prior = prior_draws(result.model, "coefficient", 4000, result.generator())[:, 1]
+    assert result.table()["estimate"][3] == result.credible(label="Model Size").estimate
     assert stats.kstest(from_prior, stats.norm(mean, sd).cdf).pvalue > 0.001
 
 
@@ -161,19 +193,21 @@ def test_a_prior_that_the_data_contradicts_is_reported():
 
 
 def with_priors(fan=0.5, **options):
-    prior = {"arch[vit]": (0.2, 0.05), "intercept": (3, 1)}
-    return hs.regression(runs(25, fan=fan), **COLUMNS, **options, prior=prior)
+    frame = runs(25, fan=fan)
+    frame["eval/loss"] += np.random.default_rng(3).lognormal(-3, 1.2, 25)
+    prior = {"arch[vit]": (0.2, 0.05), "intercept": (3, 1), "sd": 0.2}
+    return hs.regression(frame, **COLUMNS, **options, prior=prior)
 
 
 @pytest.mark.parametrize(("noise", "method"), [("normal", "ols"), ("auto", "hc3-t")])
-def test_the_exact_posterior_is_the_pymc_models(noise, method):
+def test_importance_sampling_agrees_with_the_closed_form(noise, method):
     sampled = with_priors(1.5, noise=noise, engine="importance")
     assert sampled.diagnostics.engine == "importance"
     assert sampled.confidence(label="lr").method == method
     assert_same_posterior(with_priors(1.5, noise=noise), sampled)
 
 
-def test_a_prior_and_the_sandwich_combine_as_two_normals():
+def test_a_prior_and_uneven_noise_combine_as_two_normals():
     frame = runs(3000, fan=0.5)
     flat = hs.regression(frame, **COLUMNS).quantity().draws
     mean, covariance = flat.mean(axis=0), np.cov(flat.T)
@@ -183,20 +217,39 @@ def test_a_prior_and_the_sandwich_combine_as_two_normals():
     np.testing.assert_allclose(moved, np.corrcoef(flat.T)[-1], atol=0.05)
 
 
-@pytest.mark.parametrize("options", [FLEXIBLE, {"noise": "student"}, {"noise": "varying"}])
-def test_the_sampled_density_is_the_pymc_models(options):
-    fit = with_priors(**options).fit
-    recipe = fit.recipe()
-    misses = 2 * np.random.default_rng(0).standard_normal((50, len(recipe.data["start"])))
-    ours = fit.log_density(recipe.data["start"] + misses @ recipe.data["steps"].T)
-    assert np.ptp(ours - BatchedModel(recipe).log_density(misses, recipe)) < 1e-6
+@pytest.mark.parametrize("options", [{}, FLEXIBLE, {"noise": "student"}, {"noise": "varying"}])
+def test_every_quantity_is_a_function_of_the_graphs_free_variables(options):
+    result = with_priors(**options)
+    graph, draws = result.pymc_model, result.named_draws
+    free = [variable for variable in graph.free_RVs if variable.name in draws]
+    given = {v: draws[v.name][0] if v.ndim else draws[v.name][0, 0] for v in free}
+    for quantity in result.quantities:
+        value = graph[quantity.name].eval(given, on_unused_input="ignore", mode="FAST_COMPILE")
+        np.testing.assert_allclose(value, quantity.draws[0].squeeze(), rtol=1e-9)
+        if quantity.labels:
+            assert graph.named_vars_to_dims[quantity.name] == (quantity.dim,)
+            assert graph.coords[quantity.dim] == quantity.labels
+    assert [variable.name for variable in graph.observed_RVs] == ["y"]
+    assert not graph.potentials
 
 
 @pytest.mark.parametrize("options", [{}, FLEXIBLE])
-def test_nuts_agrees(options):
-    sampled = with_priors(**options, engine="nuts")
-    assert sampled.diagnostics.engine == "nuts"
-    assert_same_posterior(with_priors(**options), sampled)
+def test_nuts_agrees_on_skewed_and_uneven_noise(options):
+    sampled, fast = (with_priors(1, **options, engine=engine) for engine in ("nuts", "auto"))
+    assert (sampled.diagnostics.engine, fast.diagnostics.engine != "nuts") == ("nuts", True)
+    assert_same_posterior(fast, sampled)
+    likelihoods = [r.log_likelihood()["log_likelihood"]["y"].sum("row") for r in (fast, sampled)]
+    assert likelihoods[0].mean() == pytest.approx(likelihoods[1].mean(), abs=0.25)
+
+
+def test_no_fast_route_imports_pymc():
+    code = (
+        "import sys, howsure as hs\n"
+        "runs = {'x': range(9), 'y': [1, 3, 2, 5, 4, 7, 9, 8, 12]}\n"
+        "for noise in 'auto', 'student': repr(hs.regression(runs, y='y', x='x', noise=noise))\n"
+        "assert 'pymc' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_varying_noise_copes_with_a_level_of_one_row():
@@ -258,7 +311,8 @@ def test_varying_noise_is_recovered_in_predictions():
 def test_loo_ranks_the_true_model_first():
     frame = runs(fan=0.8)
     models = {
-        "even": hs.regression(frame, **COLUMNS),
+        "default": hs.regression(frame, **COLUMNS),
+        "even": hs.regression(frame, **COLUMNS, noise="normal"),
         "varying": hs.regression(frame, **COLUMNS, noise_x="lr"),
     }
     trees = {name: result.log_likelihood() for name, result in models.items()}
@@ -267,6 +321,43 @@ def test_loo_ranks_the_true_model_first():
     expected = stats.norm.logpdf(frame["eval/loss"], mean, draw["posterior"]["sd"].item())
     np.testing.assert_allclose(draw["log_likelihood"]["y"], expected)
     assert az.compare(trees).index[0] == "varying"
+    # The default's line through these rows is that of normal noise, however wide its intervals.
+    default, even = (az.loo(trees[name]) for name in ("default", "even"))
+    assert default.elpd == pytest.approx(even.elpd, abs=1)
+
+
+@pytest.mark.filterwarnings("ignore:Estimated shape parameter")
+def test_loo_pairs_the_rows_with_those_of_seeds():
+    rng = np.random.default_rng(0)
+    # Each net gets the same noise in its own order, so that both models fit alike.
+    noise = rng.permuted(np.tile(rng.normal(0.8, 0.01, (12, 1)), 3), axis=0)
+    frame = pd.DataFrame({"net": np.tile(["c", "a", "b"], 12), "acc": noise.ravel()})
+    frame["acc"] += 0.03 * (frame["net"] == "a")
+    trees = {
+        "regression": hs.regression(frame, y="acc", x="net").log_likelihood(),
+        "seeds": hs.seeds(frame, score="acc", config="net").log_likelihood(),
+    }
+    np.testing.assert_array_equal(trees["regression"]["observed_data"]["y"], frame["acc"])
+    pointwise = [az.loo(tree, pointwise=True).elpd_i for tree in trees.values()]
+    assert np.corrcoef(pointwise)[0, 1] > 0.8
+    assert az.compare(trees)["dse"].max() < 1
+
+
+@pytest.mark.filterwarnings("ignore:Estimated shape parameter", "ignore::FutureWarning")
+def test_arviz_plots_and_power_scaling_work():
+    result = hs.regression(runs(20, fan=0.5), **COLUMNS)
+    result.check(log_likelihood=True)
+    assert result.idata["posterior"]["coefficient"].dims[-1] == "term"
+    for plot in (
+        az.plot_forest,
+        az.plot_prior_posterior,
+        az.plot_ppc_dist,
+        az.plot_ppc_pit,
+        az.plot_ppc_interval,
+        az.plot_loo_pit,
+    ):
+        plot(result.idata, backend="none")
+    assert az.psense_summary(result.idata, var_names=["coefficient"])["prior"].max() < 0.05
 
 
 @pytest.mark.parametrize("options", [{}, FLEXIBLE])
@@ -448,3 +539,30 @@ def test_a_loaded_result_predicts_but_holds_no_rows(options, tmp_path):
     for call in loaded.check, loaded.log_likelihood, lambda: loaded.plot("residuals"):
         with pytest.raises(hs.InputError, match="A loaded result cannot"):
             call()
+
+
+def test_a_loaded_default_keeps_its_likelihood_in_sufficient_statistics(tmp_path):
+    result = with_priors()
+    loaded = assert_round_trips(result, tmp_path)
+    assert loaded.sensitivity().plot().axes
+    first, second = (r.pymc_model.compile_logp(mode="FAST_COMPILE") for r in (result, loaded))
+    start, rng = result.pymc_model.initial_point(), np.random.default_rng(0)
+    points = [{k: v + rng.normal(0, 0.2, v.shape) for k, v in start.items()} for _ in range(4)]
+    assert np.ptp([first(point) - second(point) for point in points]) < 1e-6
+
+
+@pytest.mark.parametrize(
+    ("name", "new", "expected"),
+    [
+        ("regression", {"log size": 8, "arch": "vit"}, [1.24563, 1.27003, 1.24563]),
+        ("regression-uneven", {"x": 43}, [2.83996, 16.5889, 2.8441]),
+        ("regression-student", {"log size": 8, "arch": "vit"}, [1.24343, 1.27379, 1.20874]),
+    ],
+)
+def test_files_of_version_1_predict_as_they_did(name, new, expected):
+    loaded = hs.load(ROOT / "tests" / "saved" / "version-1" / f"regression-{name}.nc")
+    predicted = loaded.predict(new)
+    found = [predicted[end].item() for end in ("mean_lower", "upper", "ols_mean_lower")]
+    np.testing.assert_allclose(found, expected, atol=0.01 * predicted["total_sd"].item())
+    assert loaded.plot().axes
+    assert loaded.idata["posterior"]["coefficient"].dims[-1] == "term"

@@ -1,25 +1,19 @@
 """What a regression prints."""
 
-from typing import TYPE_CHECKING
-
+from howsure.comparisons.quantity import Quantity
 from howsure.core.errors import counted
 from howsure.core.groups import label_text
+from howsure.models.regression.linear import Regression
+from howsure.results.answer import Answer
 from howsure.results.digits import level_text, p_value_text
 from howsure.results.display import column_table, digits_for, name_list
 from howsure.results.document import Block
-from howsure.comparisons.quantity import Quantity
-
-if TYPE_CHECKING:
-    from howsure.analyses.regression.fit import Regression
-    from howsure.results.result import Result
 
 
-def describe_regression(fit: "Regression", result: "Result") -> list[Block]:
+def describe_regression(result: Answer, model: Regression) -> list[Block]:
     """The coefficients, then the noise, then what they mean."""
-    likelihood, target = fit.likelihood, label_text(fit.target)
+    likelihood, target = model.likelihood, label_text(model.target)
     noise = f"{'Student-t' if likelihood.heavy else 'normal'} noise"
-    if fit.least_squares.sandwich is not None and not likelihood.heavy:
-        noise = "uneven noise"
     if likelihood.varying:
         inputs = [label_text(predictor.name) for predictor in likelihood.noise.predictors]
         noise += f" that varies with {name_list(inputs)}"
@@ -35,17 +29,12 @@ def describe_regression(fit: "Regression", result: "Result") -> list[Block]:
         for p in likelihood.design.predictors
         if p.levels
     ]
-    priors = "your priors" if fit.prior.given or fit.prior.sd else "weak priors"
-    allowances = {
-        "The noise is uneven, so the coefficients' errors come from each row's own residual.": (
-            fit.least_squares.sandwich is not None
-        ),
-        "The intervals of the sd and R² allow for longer tails than normal noise has.": (
-            fit.least_squares.noise_df is not None
-        ),
-    }
+    priors = "your priors" if model.prior.is_given else "weak priors"
+    allowances = []
+    if model.least_squares.excess is not None and not likelihood.heavy:
+        allowances.append("The intervals allow for uneven noise and long tails, by degrees.")
     return [
-        f"{target} in {counted(fit.least_squares.n, 'row')}, with {noise}",
+        f"{target} in {counted(model.least_squares.n, 'row')}, with {noise}",
         *_table(result, "coefficient", list(map(label_text, coefficient.labels)), [coefficient]),
         "",
         *_table(result, "fit", names, others),
@@ -53,26 +42,27 @@ def describe_regression(fit: "Regression", result: "Result") -> list[Block]:
         f"probability {level_text(result.level)}. The rows are treated as independent.",
         f"A coefficient is the change in {target} for one unit of its column, the others fixed."
         + (f" Levels are measured from {name_list(baselines)}." if baselines else ""),
-        *(text for text, applies in allowances.items() if applies and not likelihood.heavy),
+        *allowances,
     ]
 
 
 def _table(
-    result: "Result", heading: str, names: list[str], quantities: list[Quantity]
+    result: Answer, heading: str, names: list[str], quantities: list[Quantity]
 ) -> list[Block]:
     """A row for each label, rounded to suit its own interval."""
     level, method = level_text(result.level), quantities[0].recommended_method
     tested = quantities[0] is result.quantity()
-    header = ["posterior\nmedian", f"{level} credible\nHPD"]
+    header = ["estimate", f"{level} credible\nHPD"]
     if method:
-        header += ["least\nsquares", f"{level} confidence" + f"\n{method.upper()}" * tested]
+        header.append(f"{level} confidence" + f"\n{method.upper()}" * tested)
     rows = []
     for quantity in quantities:
+        estimates = quantity.estimates(result.level)
         for position, hpd in enumerate(quantity.credible(result.level, "hpd")):
             digits = digits_for(result, quantity, position)
-            rows.append([digits(hpd.estimate), digits.span(hpd)])
+            rows.append([digits(estimates[position]), digits.span(hpd)])
             if classical := quantity.recommended[position]:
-                rows[-1] += [digits(classical.estimate), digits.span(classical)]
+                rows[-1].append(digits.span(classical))
                 rows[-1] += [p_value_text(classical.p_value or 0)] * tested
     columns = zip([*header, *[""] * tested], zip(*rows, strict=True), strict=True)
     return column_table(heading, names, dict(columns))

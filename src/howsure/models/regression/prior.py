@@ -6,14 +6,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from howsure.analyses.regression.least_squares import LeastSquares
 from howsure.core.checks import check_numbers, check_positive
 from howsure.core.errors import InputError, listing
 from howsure.core.groups import label_text
-from howsure.core.types import Bounds, Floats, Label
+from howsure.core.types import Floats, Label
+from howsure.frequentist.least_squares import LeastSquares
+from howsure.models.sd_prior import SdPrior
 
-# The noise's sd is log-uniform between these multiples of the outcome's sd.
-SD_RANGE = (0.001, 20.0)
+# The noise's sd is log-uniform between these multiples of the outcome's sd, with soft ends.
+SD_RANGE = (1e-4, 100.0)
 # A prior this many times narrower or wider than the default is as good as fixed or flat.
 # Past that, the algebra would lose its digits.
 _MOST_RATIO = 1e9
@@ -66,10 +67,15 @@ class RegressionPrior:
                 raise InputError(f"prior= names {key!r}, which is not among {known}.")
         return cls(tuple(sorted(given)), sd)
 
+    @property
+    def is_given(self) -> bool:
+        """Whether the user set any part of it."""
+        return bool(self.given or self.sd)
+
     def others(self, scale: float) -> dict[str, Self]:
         """Other reasonable priors on the coefficients and the sd, for an outcome of this sd."""
         others = {}
-        if self.given or self.sd:
+        if self.is_given:
             others["the default"] = replace(self, given=(), sd=None)
             for name, factor in ("yours, half as wide", 0.5), ("yours, twice as wide", 2):
                 given = tuple((j, mean, sd * factor) for j, mean, sd in self.given)
@@ -80,7 +86,7 @@ class RegressionPrior:
             others["half-Cauchy sd"] = replace(self, sd=scale)
         return others
 
-    def standardised(self, to_units: Floats, offset: Floats, fit: LeastSquares) -> "BasisPrior":
+    def of_basis(self, to_units: Floats, offset: Floats) -> "BasisPrior":
         """The prior of theta, where the coefficients are offset + to_units @ theta.
 
         Directions that the user's priors do not bear on keep the default, so these may be given
@@ -96,33 +102,18 @@ class RegressionPrior:
             left, roots, right = np.linalg.svd(to_units[positions] / sds[:, None])
             axes, sd[: len(roots)] = right.T, 1 / np.maximum(roots, 1e-3 / _MOST_RATIO)
             mean[: len(roots)] = (means - offset[positions]) / sds @ left * sd[: len(roots)]
-        low, high = (self.sd / fit.scale,) * 2 if self.sd else SD_RANGE
-        low = low if self.sd else max(low, fit.floor)
-        return BasisPrior(axes, mean, sd, (float(np.log(low)), float(np.log(high))))
+        return BasisPrior(axes, mean, sd)
+
+    def of_noise(self, fit: LeastSquares) -> SdPrior:
+        """The prior of the noise's scale, in the outcome's units."""
+        ends = np.full(2, self.sd) if self.sd else fit.scale * np.maximum(SD_RANGE, fit.floor)
+        return SdPrior(*ends)
 
 
 @dataclass(frozen=True, eq=False)
 class BasisPrior:
-    """theta @ axes ~ Normal(mean, sd), and log sd is flat over `log_sd_range`, with soft ends."""
+    """theta @ axes ~ Normal(mean, sd)."""
 
     axes: Floats
     mean: Floats
     sd: Floats
-    log_sd_range: Bounds
-
-    def log_sd_density(self, log_sd: Floats) -> Floats:
-        """Up to a constant. Where the range is one point, the sd is half-Cauchy."""
-        low, high = self.log_sd_range
-        return -(np.logaddexp(0, 2 * (low - log_sd)) + np.logaddexp(0, 2 * (log_sd - high))) / 2
-
-    def draw(self, count: int, rng: np.random.Generator) -> Floats:
-        """Rows of theta followed by log sd."""
-        theta = (self.mean + self.sd * rng.standard_normal((count, len(self.sd)))) @ self.axes.T
-        grid = np.linspace(min(self.log_sd_range) - 12, max(self.log_sd_range) + 12, 4001)
-        mass = np.cumsum(np.exp(self.log_sd_density(grid)))
-        return np.column_stack([theta, np.interp(rng.random(count) * mass[-1], mass, grid)])
-
-    def data(self) -> dict[str, Any]:
-        """Its part of a model's data."""
-        arrays = self.axes, self.mean, self.sd, self.log_sd_range
-        return dict(zip(("axes", "prior_mean", "prior_sd", "log_sd_range"), arrays, strict=True))

@@ -1,25 +1,30 @@
 """How does a score depend on its inputs?"""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 
-from howsure.analyses.regression.design import CONSTANT, LinearDesign
-from howsure.analyses.regression.fit import Regression
-from howsure.analyses.regression.flexible_noise import FlexibleRegression
-from howsure.analyses.regression.least_squares import LeastSquares
-from howsure.analyses.regression.likelihood import RegressionLikelihood
-from howsure.analyses.regression.normal_noise import NormalRegression
-from howsure.analyses.regression.prior import RegressionPrior
-from howsure.analyses.regression.sandwich import allowing_for_misfit
-from howsure.analyses.regression.variables import read_rows
+from howsure.comparisons.quantity import Quantity
 from howsure.core.checks import check_choice, check_level, check_rng
 from howsure.core.errors import InputError, listing
+from howsure.core.interval import by_method
 from howsure.core.refusals import refusing_once
 from howsure.core.scale import resolve_better
-from howsure.core.types import Better, Engine, Missing, Rng
+from howsure.core.types import POSITIVE, UNIT, Better, Engine, Missing, Rng
+from howsure.data.linear_design import CONSTANT, LinearDesign
+from howsure.data.regression_rows import read_rows
+from howsure.frequentist.least_squares import LeastSquares
+from howsure.inference.engines import infer
+from howsure.inference.sample import Sample
+from howsure.models.regression.flexible_noise import FlexibleRegression
+from howsure.models.regression.likelihood import RegressionLikelihood
+from howsure.models.regression.linear import Regression
+from howsure.models.regression.normal_noise import NormalRegression
+from howsure.models.regression.prior import RegressionPrior
 from howsure.results.result import Result
+from howsure.results.text.regression import describe_regression
 
 # A column is nearly collinear when the others make its coefficient's error this many times larger.
 NEARLY_COLLINEAR = 10
@@ -61,8 +66,8 @@ def regression(
     categorical : column or list of columns, optional
         Inputs whose numbers are only labels, such as a seed.
     noise : {"auto", "normal", "student", "varying"}, default "auto"
-        "auto" is normal noise, with intervals that allow for any uneven spread or long tails in
-        the residuals. Student-t noise resists outliers. Varying noise is normal with a log sd
+        "auto" is normal noise, with variables for as much uneven spread and kurtosis as the
+        residuals suggest. Student-t noise resists outliers. Varying noise is normal with a log sd
         that is linear in the inputs, and its counterpart is HC3.
     noise_x : column or list of columns, optional
         The columns that the noise's size varies with, for normal or Student-t noise.
@@ -120,18 +125,71 @@ def regression(
 
     design = LinearDesign.of("x", predictors["x"], rows)
     least_squares = LeastSquares.of(target, design, rows, resolution)
-    if noise != "normal" and noise_x is None:
-        least_squares = allowing_for_misfit(least_squares, design, rows)
     _note_collinear(design, notes)
-    kind: type[Regression] = NormalRegression
-    likelihood, spread = RegressionLikelihood(design), CONSTANT
+    noise_design = CONSTANT
     if noise_x is not None:
-        spread = LinearDesign.of("noise_x", predictors["noise_x"], rows).evenly_weighted()
-    if noise == "student" or noise_x is not None:
-        kind = FlexibleRegression
-        likelihood = RegressionLikelihood(design, spread, noise == "student", least_squares.floor)
-    fit = kind(target, likelihood, least_squares, RegressionPrior.of(prior, design.labels), rows)
-    return Result.of(fit, level, engine, generator, notes, better).checked()
+        noise_design = LinearDesign.of("noise_x", predictors["noise_x"], rows).evenly_weighted()
+    if noise == "normal" or noise_x is not None:
+        least_squares = replace(least_squares, excess=None, tail_spread=None)
+    likelihood = RegressionLikelihood(design, noise_design, noise == "student", least_squares.floor)
+    kind = FlexibleRegression if likelihood.heavy or likelihood.varying else NormalRegression
+    model = kind(target, likelihood, least_squares, RegressionPrior.of(prior, design.labels), rows)
+
+    sample = infer(model, engine, generator)
+    quantities = _quantities(model, sample, level)
+    result = Result.of(
+        "regression", model, sample, quantities, level, generator, notes, better=better
+    )
+    return result.described(describe_regression, model).checked()
+
+
+def _quantities(model: Regression, sample: Sample, level: float) -> list[Quantity]:
+    fit, likelihood = model.least_squares, model.likelihood
+    is_normal = isinstance(model, NormalRegression)
+    # Least squares is the estimate only where it is what the posterior centres on.
+    uses_median = model.prior.is_given or not is_normal
+    why_none = "the classical one holds only for normal noise of one size"
+    confidence = {
+        method: [one.interval(level, method, test=True) for one in model.estimates(method)]
+        for method in model.methods
+    }
+    quantities = [
+        Quantity(
+            "coefficient",
+            sample["coefficient"],
+            likelihood.design.labels,
+            "term",
+            confidence,
+            own_units=True,
+            uses_median=uses_median,
+        ),
+        Quantity(
+            "sd",
+            sample["sd"],
+            ("residual",),
+            "source",
+            by_method(fit.sd_interval(level)) if is_normal else {},
+            why_none,
+            bounds=POSITIVE,
+            better="lower",
+            uses_median=uses_median,
+        ),
+        Quantity(
+            "r2",
+            sample["r2"],
+            confidence=by_method(fit.r2_interval(level)) if is_normal else {},
+            no_confidence=why_none,
+            bounds=UNIT,
+            # The sample's R² counts what is explained by chance, and can pass both intervals.
+            uses_median=True,
+        ),
+    ]
+    if likelihood.varying:
+        slopes, labels = sample["log_sd_slope"], likelihood.noise.labels[1:]
+        quantities.append(Quantity("log_sd_slope", slopes, labels, "noise_column", own_units=True))
+    if likelihood.heavy:
+        quantities.append(Quantity("nu", sample["nu"], bounds=(2, np.inf)))
+    return quantities
 
 
 def _note_collinear(design: LinearDesign, notes: list[str]) -> None:

@@ -7,10 +7,10 @@ from known distributions, at a cost that does not grow with the data.
 import numpy as np
 from scipy import special
 
-from howsure.analyses.regression.design import RegressionRows, blocks
-from howsure.analyses.regression.least_squares import LeastSquares, freedom
-from howsure.analyses.regression.likelihood import RegressionLikelihood
 from howsure.core.types import Floats
+from howsure.data.linear_design import RegressionRows, blocks
+from howsure.frequentist.least_squares import LeastSquares, freedom
+from howsure.models.regression.likelihood import RegressionLikelihood
 from howsure.models.symptoms import Symptom
 
 # Draws are cheap here, and more of them keep an alarm from depending on the seed.
@@ -49,7 +49,7 @@ def residual_symptoms(
             np.square(standardised[column], out=terms[row])
         if likelihood.varying:
             basis = basis.copy()
-            terms[:-1] /= np.sqrt(outcomes.squared_scale)
+            terms[:-1] /= outcomes.scale
         of_mean += terms @ terms.T
         # Rows count by their freedom, as the residuals of rows that share a coefficient are alike.
         terms, root = terms[: size + 2], np.sqrt(free)
@@ -66,7 +66,7 @@ def residual_symptoms(
         else "Intervals may be too narrow. Try a log of y, or give the columns as noise_x=."
         if likelihood.heavy
         else "A new row's interval does not follow it. Try a log of y, or noise='varying'."
-        if fit.sandwich is not None
+        if fit.excess is not None
         else "Intervals may be too narrow. Try a log of y, or noise='varying'."
     )
     bent = _most_bent(of_mean, size, list(design.numeric.values()))

@@ -1,6 +1,6 @@
 """A regression's own plots: the fit with both bands, and the residuals."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,26 +8,25 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy import special
 
-from howsure.analyses.regression.design import Predictor, RegressionRows, blocks
-from howsure.analyses.regression.prediction import predictions
 from howsure.core.errors import InputError
 from howsure.core.types import Floats, Integers
 from howsure.data.columns import find_column, names_of
+from howsure.data.linear_design import Predictor, RegressionRows, blocks
+from howsure.models.base import still_held
+from howsure.models.regression.linear import Regression
+from howsure.results.answer import Answer
+from howsure.results.derived.regression import predictions, regression_of
 from howsure.results.digits import level_text
-from howsure.results.fit import still_held
 from howsure.results.plots.common import COLOURS, literal, new_figure
-
-if TYPE_CHECKING:
-    from howsure.analyses.regression.fit import Regression
-    from howsure.results.result import Result
 
 MOST_PANELS = 12
 MOST_POINTS = 3000
 _MOST_NAMED_LEVELS = 20
 
 
-def plot_fit(fit: "Regression", result: "Result", x: Any) -> Figure:
+def plot_fit(result: Answer, x: Any = None) -> Figure:
     """A panel for each column, with the others at their means and the rows moved to match."""
+    fit = regression_of(result)
     known = {predictor.name: predictor for predictor in fit.likelihood.design.predictors}
     header = pd.DataFrame(columns=list(known))
     names = [find_column(header, "x", name) for name in names_of(x)] or list(known)[:MOST_PANELS]
@@ -52,9 +51,9 @@ def plot_fit(fit: "Regression", result: "Result", x: Any) -> Figure:
         if fit.rows is not None:
             values = fit.rows.columns[name][shown].astype(float)
             line = fit.likelihood.at(
-                fit.best_fit(result)[None], {name: values}, slice(0, len(shown))
+                fit.best_fit(result.named_draws)[None], {name: values}, slice(0, len(shown))
             )
-            moved = line.mean + np.sqrt(line.squared_scale) * residuals[shown]
+            moved = line.mean + line.scale * residuals[shown]
             y = fit.least_squares.centre + fit.least_squares.scale * moved[0]
             jitter = result.generator().uniform(-0.2, 0.2, len(y)) if predictor.levels else 0
             _draw_points(ax, values + jitter, y, "data" if len(known) == 1 else "data, adjusted")
@@ -78,8 +77,9 @@ def plot_fit(fit: "Regression", result: "Result", x: Any) -> Figure:
     return figure
 
 
-def plot_residuals(fit: "Regression", result: "Result") -> Figure:
+def plot_residuals(result: Answer) -> Figure:
     """Standardised residuals against the fitted values, and against what the model expects."""
+    fit = regression_of(result)
     fitted, _, scores = _residuals(fit, result, still_held(fit.rows, "plot residuals"))
     shown, ols = _thinned(scores), fit.least_squares
     figure, (left, right) = new_figure(3.4, 8, ncols=2, sharey=True)
@@ -98,11 +98,14 @@ def plot_residuals(fit: "Regression", result: "Result") -> Figure:
     return figure
 
 
-def _draw_bands(ax: Axes, fit: "Regression", result: "Result", predictor: Predictor) -> None:
+PLOTS = {None: plot_fit, "fit": plot_fit, "residuals": plot_residuals}
+
+
+def _draw_bands(ax: Axes, fit: Regression, result: Answer, predictor: Predictor) -> None:
     levels = predictor.levels
     values = np.arange(len(levels)) if levels else np.linspace(*predictor.span, 60)
-    found = predictions(fit, result, {predictor.name: values}, len(values))
-    curves = {name: variable.to_numpy() for name, variable in found.items()}
+    predicted = predictions(result, {predictor.name: values}, len(values))
+    curves = {name: variable.to_numpy() for name, variable in predicted.items()}
     x = values
     if levels:
         # Each level gets a box, with a gap between it and the next.
@@ -129,15 +132,15 @@ def _draw_points(ax: Axes, x: Floats, y: Floats, label: str | None = None) -> No
     )
 
 
-def _residuals(fit: "Regression", result: "Result", rows: RegressionRows) -> Floats:
+def _residuals(fit: Regression, result: Answer, rows: RegressionRows) -> Floats:
     """Each row's standardised fitted value, its residual in noise scales, and its normal score."""
-    ols, parameters = fit.least_squares, fit.best_fit(result)[None]
+    ols, parameters = fit.least_squares, fit.best_fit(result.named_draws)[None]
     figures = np.empty((3, ols.n))
     for part in blocks(ols.n, len(ols.theta)):
-        found = fit.likelihood.at(parameters, rows.columns, part)
+        outcomes = fit.likelihood.at(parameters, rows.columns, part)
         y = (rows.y[part] - ols.centre) / ols.scale
-        residuals = (y - found.mean) / np.sqrt(found.squared_scale)
-        figures[:, part] = np.vstack([found.mean, residuals, found.normal_scores(y)])
+        residuals = (y - outcomes.mean) / outcomes.scale
+        figures[:, part] = np.vstack([outcomes.mean, residuals, outcomes.normal_scores(y)])
     return figures
 
 
