@@ -40,13 +40,13 @@ class Band:
         trimmed = np.clip(errors, *quantiles(errors, np.array([0.005, 0.995])).T[..., None])
         covariance = trimmed @ trimmed.T / len(draws)
         own = np.diag(covariance)
-        tiny = 1e-12 * own.max() or 1e-300
-        sds = np.sqrt(np.maximum(own + own[:, None] - 2 * covariance, tiny))
+        unpaired = own + own[:, None]
+        sds = np.sqrt(np.maximum(unpaired - 2 * covariance, 1e-12 * unpaired) + 1e-300)
 
         if len(centres) <= 3 * _EXTREMES:
             gaps = (np.abs(errors[:a] - errors[a]) / sds[a, :a, None] for a in range(1, len(sds)))
         else:
-            order, rows = np.argsort(errors.T / np.sqrt(own + tiny)), np.arange(len(draws))
+            order, rows = np.argsort(errors.T / np.sqrt(own + 1e-300)), np.arange(len(draws))
             low, high = order[:, :_EXTREMES].T, order[:, -_EXTREMES:].T
             lowest = errors[low, rows]
             gaps = ((errors[a, rows] - lowest) / sds[a, low] for a in high)
