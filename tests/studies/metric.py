@@ -221,6 +221,15 @@ def clustered(name, rng):
     return Case(name, arrays, value, {"cluster": cluster})
 
 
+def few_clusters(rng):
+    """6 clusters of 40 items. A quarter of the noise's variance is shared within a cluster."""
+    cluster = np.repeat(np.arange(6), 40)
+    truth = labels(rng, len(cluster), 0.3)
+    noise = rng.normal(size=(6, 2))[cluster, truth] / 2 + rng.normal(size=240) * np.sqrt(0.75)
+    value = special.ndtr(1.5 / np.sqrt(2))
+    return Case("auc", [truth, 1.5 * truth + noise], value, {"cluster": cluster})
+
+
 def serial(rng):
     values = signal.lfilter([1], [1, -0.8], rng.normal(size=1100))[100:]
     return Case("mean", [values], 0, {"block": "auto"})
@@ -363,6 +372,7 @@ SCENARIOS = {
     },
     "BLEU, n = 30": partial(bleu, 30),
     **{f"{m}, 15 unequal clusters": partial(clustered, m) for m in ("mean", "median", "f1", "auc")},
+    "auc, 6 clusters": few_clusters,
     "mean, AR(1) at 0.8, n = 1000 in blocks": serial,
     **{
         f"difference in {m}, n = {n}": partial(difference, m, n)

@@ -23,7 +23,7 @@ PLAIN = ("bca", "percentile", "basic")
 # Past this normal score, which leaves 6 of 1,000 resamples, their quantiles are extrapolated.
 _LAST_SCORE = 2.5
 # A p-value is interpolated between the intervals at these normal scores.
-_SCORES = np.append(np.linspace(0, 6, 121), np.geomspace(6.2, 37, 20))
+_SCORES = np.append(np.linspace(0, 6, 121), np.geomspace(6.2, 15, 10))
 
 
 def degrees_of_freedom(design: Design) -> float:
@@ -108,7 +108,7 @@ class Bootstrap:
         the sample lacks, so the effect of z² / 2 sets of pseudo-items (Agresti and Coull 1998) is
         added in quadrature.
         """
-        student = -special.stdtrit(self.df, special.ndtr(-z))
+        student = np.abs(special.stdtrit(self.df, special.ndtr(-z)))
         scores = self._corrected(side * self.narrowness * np.minimum(student, 1e9), 0.5)
         inner = np.clip(scores, -_LAST_SCORE, _LAST_SCORE)
         median = self._quantiles(0.5)

@@ -15,18 +15,21 @@ from howsure.core.errors import InputError
 from howsure.core.interval import Interval
 from howsure.core.parallel import check_jobs
 from howsure.core.refusals import end_of_input, refusing_once
-from howsure.core.scale import Scale, is_cost, resolve_better
-from howsure.core.types import Better, Bounds, Integers, Missing, Rng
+from howsure.core.scale import Scale, is_cost, resolve_better, share_on_bounds
+from howsure.core.types import Better, Bounds, Integers, Label, Missing, Rng
 from howsure.data.metric_arrays import Form, Inputs, read_inputs
 from howsure.frequentist.bootstrap import Replicates, with_width
 from howsure.frequentist.metrics import exact_intervals
 from howsure.inference.engines import infer
+from howsure.models.base import Model
 from howsure.models.bootstrap import BayesianBootstrap
+from howsure.models.means.units import Units
 from howsure.resampling.design import Design
 from howsure.resampling.metrics.catalogue import Metric, Scored, find_metric
 from howsure.resampling.metrics.functions import name_of, named_twin, of_function, settled, takes
 from howsure.resampling.quantile import Quantile, reach_notes
 from howsure.resampling.resampled import Resampled
+from howsure.resampling.statistic import Summed
 from howsure.results.result import Result
 from howsure.results.text.metric import describe_metric
 
@@ -159,9 +162,9 @@ def metric(
     resampled = Resampled.of(scored.statistic, design, best_first, resamples, n_jobs, generator)
     resampled = _checked(resampled, scored, level)
 
-    name, inputs = scored.metric.name, scored.inputs
+    name, inputs, notes = scored.metric.name, scored.inputs, scored.inputs.notes
     labels = tuple(inputs.labels[i] for i in best_first) if inputs.labels else ()
-    model = BayesianBootstrap.of(name, resampled)
+    model = _model(name, resampled, best_first, labels)
     sample = infer(model, "auto", generator)
     replicates = Replicates.of(resampled, scored.estimates[best_first], best_first)
     scores = Quantity(
@@ -184,15 +187,7 @@ def metric(
         "extent": design.extent(noun),
     }
     result = Result.of(
-        "metric",
-        model,
-        sample,
-        quantities,
-        level,
-        generator,
-        inputs.notes,
-        better=better,
-        about=about,
+        "metric", model, sample, quantities, level, generator, notes, better=better, about=about
     )
     unit = noun if design.clusters is None else design.unit
     return result.described(describe_metric, unit, resamples)
@@ -213,6 +208,20 @@ def _checked(resampled: Resampled, scored: Scored, level: float) -> Resampled:
     return settled(resampled, name, scored.estimates)
 
 
+def _model(name: str, resampled: Resampled, order: Integers, labels: tuple[Label, ...]) -> Model:
+    """A plain mean has the model that `mean` gives it. Anything else has the general one."""
+    statistic, design = resampled.statistic, resampled.design
+    if not isinstance(statistic, Summed) or statistic.scores is None or design.layers > 1:
+        return BayesianBootstrap.of(name, resampled)
+    scores, bounds = statistic.scores[order], statistic.bounds
+    clusters = np.arange(design.count) if design.clusters is None else design.clusters
+    sizes = np.bincount(clusters).astype(float)
+    means = np.array([np.bincount(clusters, row) for row in scores]) / sizes
+    on_bounds = share_on_bounds(scores, bounds)
+    units = Units(means, sizes / design.count, sizes, on_bounds, bounds, statistic.resolution)
+    return units.model(name, labels=labels, dim="system" if labels else "")
+
+
 def _confidence(
     resampled: Resampled, replicates: Replicates, order: Integers, level: float
 ) -> dict[str, list[Interval]]:
@@ -220,12 +229,11 @@ def _confidence(
     exact = exact_intervals(resampled.statistic, level) if resampled.design.simple else []
     each = []
     for place, system in enumerate(order):
-        first = {}
+        intervals = replicates.by_method(level, place)
         if exact:
-            first = {
-                exact[system].method: replace(exact[system], estimate=replicates.values[place])
-            }
-        each.append(with_width(first | replicates.by_method(level, place)))
+            first = replace(exact[system], estimate=replicates.values[place])
+            intervals = {first.method: first, **intervals}
+        each.append(with_width(intervals))
     return {method: [found[method] for found in each] for method in each[0]}
 
 

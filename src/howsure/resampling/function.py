@@ -30,7 +30,7 @@ class Function(Statistic):
 
     With `classes`, which lists the items of each true class, a pseudo-item is a guess: one item's
     truth with the output for another, both from any class alike, however rare. Without them it
-    is any item, once more.
+    is any item, once more. `floor` is the sd of a system's value, where no resample moves it.
 
     After `on`, the arrays are in the order in which the function sees them, and `unit` has each
     row's unit.
@@ -44,6 +44,7 @@ class Function(Statistic):
     weighted: bool
     classes: Sequence[Integers]
     serial: bool
+    floor: float | Floats = 0
     unit: Any = None
 
     @property

@@ -36,8 +36,6 @@ class Statistic(ABC):
     ----------
     truth_keys, system_keys : sequence
         Columns that tell items apart: those of the truth, and a sequence for each system.
-    floor : float or array
-        The sd of each system's value, where nothing that can be resampled moves it.
     bounds : (float, float)
     prior : tuple or array
         The prior mass of each pseudo-item, in items, or a row of them for each system.
@@ -59,7 +57,6 @@ class Statistic(ABC):
 
     truth_keys: Columns = ()
     system_keys: Sequence[Columns] | np.ndarray
-    floor: float | Floats = 0
     bounds: Bounds = UNBOUNDED
     prior: Any = ()
     pseudo_items: str = ""
@@ -172,11 +169,17 @@ class Summed(Statistic):
     pseudo_terms : array or function
         What each pseudo-item adds, shaped (system, pseudo-item, sum), or a function from their
         weights to what they add together.
+    scores : array, optional
+        Where the metric is a plain mean, what it is the mean of, shaped (system, item).
+    resolution : float
+        The step to which those were rounded.
     """
 
     terms: Any
     formula: Callable[[Floats], Floats]
     pseudo_terms: Floats | Callable[[Floats], Floats] | None = None
+    scores: Floats | None = None
+    resolution: float = 0
 
     @property
     def width(self) -> int:

@@ -129,7 +129,8 @@ def settled(resampled: Resampled, name: str, estimates: Floats) -> Resampled:
     # A constant function has no scale but its value, so it gets one item's share of that.
     constant = resampled.constant[given_order] & (not statistic.classes)
     floor = constant * np.where(estimates, np.abs(estimates), 1) / statistic.count
-    source = replace(source, statistic=replace(source.statistic, floor=floor))
+    prepared: Any = source.statistic
+    source = replace(source, statistic=replace(prepared, floor=floor))
     return replace(resampled, statistic=replace(statistic, bounds=bounds), source=source)
 
 

@@ -53,7 +53,7 @@ def chrf(inputs: Inputs, options: Any = None, n_jobs: int | None = None) -> Stat
     """Corpus-level chrF, from 0 to 100."""
     kind = require("sacrebleu.metrics", "text").CHRF
     scorer, counts = _sacrebleu(inputs, kind, _settings("chrf", kind, options), n_jobs)
-    totals = counts[..., 1::3].mean(axis=(0, 1))
+    totals = np.maximum(counts[..., 1::3].mean(axis=(0, 1)), 0.5)
     pseudo = [np.outer(totals, [1, 1, right]).ravel() for right in (0, 1)]
     return _corpus(counts, partial(_chrf, scorer), np.array(pseudo))
 

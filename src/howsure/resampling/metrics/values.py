@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from howsure.core.errors import InputError
-from howsure.core.scale import is_binary, resolve_bounds, resolve_resolution
+from howsure.core.scale import is_binary, resolve_bounds, resolve_resolution, share_on_bounds
 from howsure.core.types import POSITIVE, UNIT, Bounds, Floats
 from howsure.data.metric_arrays import Inputs
 from howsure.resampling.quantile import OrderedSample, Quantile, tail_scales
@@ -38,12 +38,13 @@ class Proportion(Summed):
 def mean(inputs: Inputs, bounds: Any = None, resolution: float | None = None) -> Statistic:
     """The mean. Of zeros and ones, it is an accuracy."""
     values = np.array(inputs.outputs)
-    limits, step = _scale(values, inputs, bounds, resolution)
+    limits = resolve_bounds(values, inputs.name, bounds)
+    step = resolve_resolution(values, resolution)
     if is_binary(values) and limits == UNIT:
         return share(values)
     centres = np.median(values, axis=1)
     found = _moments(values, centres, limits, step, [1], lambda average: centres + average)
-    return replace(found, bounds=limits)
+    return replace(found, bounds=limits, scores=values, resolution=step)
 
 
 def std(inputs: Inputs, resolution: float | None = None) -> Statistic:
@@ -65,7 +66,11 @@ def percentile(
 ) -> Statistic:
     """A percentile, interpolated as NumPy does by default."""
     values = np.array(inputs.outputs)
-    limits, step = _scale(values, inputs, bounds, resolution)
+    limits = resolve_bounds(values, inputs.name, bounds)
+    if bounds is None and values.min() == 0:
+        # Values that stop at exactly zero are counts or durations.
+        limits = 0.0, limits[1]
+    step = resolve_resolution(values, resolution)
     samples = tuple(OrderedSample(np.sort(row), fraction, step) for row in values)
     return Quantile(
         system_keys=values[:, None],
@@ -84,7 +89,8 @@ def error(inputs: Inputs, power: int, resolution: float | None = None) -> Statis
     step, errors = resolve_resolution(truth, resolution), np.abs(outputs - truth)
     centres = np.zeros(len(errors))
     found = _moments(errors, centres, POSITIVE, step, [power], lambda mean: mean ** (1 / power))
-    return replace(found, truth_keys=[truth], system_keys=outputs[:, None])
+    found = replace(found, truth_keys=[truth], system_keys=outputs[:, None])
+    return replace(found, scores=errors, resolution=step) if power == 1 else found
 
 
 def r2(inputs: Inputs, resolution: float | None = None) -> Statistic:
@@ -160,7 +166,7 @@ def spearman(inputs: Inputs) -> Statistic:
 def share(scores: Floats) -> Summed:
     """The mean of scores from 0 to 1, shaped (system, item), with a pseudo-item at each limit."""
     if is_binary(scores):
-        return proportion(scores, 1 - scores)
+        return replace(proportion(scores, 1 - scores), scores=scores)
     return Summed(
         system_keys=scores[:, None],
         bounds=UNIT,
@@ -169,6 +175,8 @@ def share(scores: Floats) -> Summed:
         terms=_terms(scores),
         formula=lambda sums: sums[..., 1] / sums[..., 0],
         pseudo_terms=np.tile([[1.0, 0], [1, 1]], (len(scores), 1, 1)),
+        scores=scores,
+        resolution=resolve_resolution(scores),
     )
 
 
@@ -207,7 +215,11 @@ def _moments(
 ) -> Summed:
     """A positive function of mean powers about `centres`, with a pseudo-item past each extreme."""
     centred = values - centres[:, None]
-    beyond = np.clip(_past_ends(values, step), *limits) - centres[:, None]
+    beyond = np.clip(_past_ends(values, step), *limits)
+    if np.isfinite(limits).all():
+        # In so far as scores lie on the bounds, an unseen one may lie on either.
+        beyond += share_on_bounds(values, limits)[:, None] * (limits - beyond)
+    beyond -= centres[:, None]
     return Summed(
         system_keys=values[:, None],
         bounds=POSITIVE,
@@ -244,16 +256,6 @@ def _variance(first: Floats, second: Floats) -> Floats:
     """NaN where all that was drawn is one value, and only rounding error is left."""
     variance = second - first**2
     return np.where(variance > 1e-12 * second, variance, np.nan)
-
-
-def _scale(
-    values: Floats, inputs: Inputs, bounds: Any, resolution: float | None
-) -> tuple[Bounds, float]:
-    limits = resolve_bounds(values, inputs.name, bounds)
-    if bounds is None and values.min() == 0:
-        # Values that stop at exactly zero are counts or durations.
-        limits = 0.0, limits[1]
-    return limits, resolve_resolution(values, resolution)
 
 
 def _standard_step(values: Floats, resolution: float | None) -> float:

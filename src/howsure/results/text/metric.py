@@ -1,5 +1,10 @@
 """What a metric prints."""
 
+from typing import Any
+
+import numpy as np
+
+from howsure.models.means.dirichlet import DirichletMeans
 from howsure.results.answer import Answer
 from howsure.results.display import (
     estimate_text,
@@ -9,13 +14,14 @@ from howsure.results.display import (
     statement,
 )
 from howsure.results.document import Block
+from howsure.results.text.mean import prior_mass_text
 
 
 def describe_metric(result: Answer, unit: str, resamples: int) -> list[Block]:
     """The intervals, and how they were made. `unit` is what was resampled, such as "cluster"."""
     quantity, title, extent = result.quantity(), result.about["title"], result.about["extent"]
     method = (
-        f"{_model_text(result)}; {resamples:,} resamples. "
+        f"Bayesian bootstrap, with {_prior_text(result.model)}; {resamples:,} resamples. "
         f"The {unit}s are treated as a random sample."
     )
     if quantity.labels:
@@ -29,8 +35,8 @@ def describe_metric(result: Answer, unit: str, resamples: int) -> list[Block]:
     ]
 
 
-def _model_text(result: Answer) -> str:
-    model = result.model
-    mass = f"{model.prior_mass:,.2f}".rstrip("0").rstrip(".")
-    items = "item" if mass == "1" else "items"
-    return f"Bayesian bootstrap, with a prior mass of {mass} {items} on {model.pseudo_items}"
+def _prior_text(model: Any) -> str:
+    if isinstance(model, DirichletMeans):
+        return prior_mass_text(model)
+    mass = np.format_float_positional(model.prior_mass, precision=2, trim="-")
+    return f"prior mass {mass} on {model.pseudo_items}"

@@ -1,6 +1,10 @@
 """`metric` against other libraries, and where the plain bootstrap fails."""
 
+import pickle
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from functools import partial
+from multiprocessing import get_context
 
 import numpy as np
 import pandas as pd
@@ -9,9 +13,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 from sklearn import metrics
-from support import assert_calibrated, assert_round_trips, ends
+from support import assert_calibrated, assert_round_trips, assert_same_posterior, ends
 
 import howsure as hs
+from howsure.data.metric_arrays import read_inputs
+from howsure.inference.engines import infer
+from howsure.resampling.design import Design
+from howsure.resampling.metrics.catalogue import find_metric
+from howsure.resampling.resampled import Resampled
 
 quick = partial(hs.metric, resamples=1000)
 
@@ -64,7 +73,10 @@ def test_every_resample_is_the_reference_librarys_value(name):
     result = quick(name, *arrays, cluster=CLUSTERS, rng=1)
     assert result.confidence().estimate == pytest.approx(reference(*arrays), rel=1e-12)
     assert result.confidence().estimate == quick(name, *arrays, rng=2).confidence().estimate
-    statistic = result.fit.job.source.statistic
+    found = find_metric(name)
+    scored = found.scored(read_inputs(found.forms, arrays, {"cluster": CLUSTERS}, "raise"), {})
+    design = Design.of(scored.inputs, None)
+    statistic = Resampled.of(scored.statistic, design, np.arange(1), 100, 1, RNG).source.statistic
     scheme, counts = statistic.scheme, statistic.scheme.counts(3, np.random.default_rng(0))
     for row, value in zip(
         counts, statistic.finish(statistic.reduce(counts, None), None), strict=True
@@ -178,6 +190,42 @@ def test_accuracy_matches_the_accuracy_analysis(correct):
     assert ends(result.confidence()) == pytest.approx(ends(hs.accuracy(correct, 20).confidence()))
 
 
+@pytest.mark.parametrize("cluster", [None, CLUSTERS[:40]])
+def test_a_mean_has_the_posterior_that_mean_gives_it(cluster):
+    errors, right = np.abs(SKEWED - NOISY)[:40], (CLASSES == GUESSES)[:40]
+    run = partial(hs.metric, cluster=cluster, resamples=100)
+    for result, expected in [
+        (run("mean", SKEWED[:40]), hs.mean(SKEWED[:40], cluster=cluster)),
+        (run("mae", SKEWED[:40], NOISY[:40]), hs.mean(errors, cluster=cluster)),
+        (run("accuracy", CLASSES[:40], GUESSES[:40]), hs.accuracy(right, cluster=cluster)),
+    ]:
+        assert stats.ks_2samp(result.draws(), expected.draws()).pvalue > 0.002
+        assert "prior mass" in repr(result)
+
+
+def test_a_difference_in_means_has_the_posterior_of_the_mean_difference():
+    a, b = SKEWED[:30] ** 1.3, NOISY[30:60] + 1
+    difference = quick("mean", {"a": a, "b": b}).compare("a", "b")
+    assert stats.ks_2samp(difference.draws(), hs.mean(a - b).draws()).pvalue > 0.002
+
+
+@pytest.mark.parametrize(("low", "high"), [(1, 5), (0, 100)])
+def test_perfect_ratings_prove_no_more_than_right_answers(low, high):
+    result = hs.metric("mean", [high] * 20, bounds=(low, high))
+    shares = (result.draws() - low) / (high - low)
+    assert stats.kstest(shares, stats.beta(21, 1).cdf).pvalue > 0.002
+    assert result.confidence().width > 0.06 * (high - low)
+
+
+def test_a_means_posterior_is_that_of_its_pymc_model():
+    result = quick("mean", {"a": SKEWED[:25] ** 2, "b": SKEWED[25:50]})
+    sample = infer(result.model, "nuts", np.random.default_rng(0))
+    scores = replace(result.quantity(), posterior=sample["mean"])
+    assert_same_posterior(
+        replace(result, quantities=[scores], diagnostics=sample.diagnostics), result
+    )
+
+
 def test_the_posterior_of_f1_is_calibrated():
     rng, ranks = np.random.default_rng(0), []
     for _ in range(100):
@@ -186,6 +234,94 @@ def test_the_posterior_of_f1_is_calibrated():
         draws = quick("f1", [1] * 12 + [0], [*hits, 0], rng=rng).draws()
         ranks.append(np.mean(draws < 2 * jaccard / (1 + jaccard)))
     assert_calibrated(ranks)
+
+
+def test_the_posterior_is_the_documented_dirichlet():
+    errors, rng, count = np.abs(SKEWED - NOISY)[:12], np.random.default_rng(0), 20_000
+    ordered = np.sort(errors)
+    below = max(ordered[0] - (ordered[4] - ordered[:4].mean()), 0)
+    above = ordered[-1] + ordered[-4:].mean() - ordered[-5]
+    concentration = 11 / 13 * rng.chisquare(11, (count, 1)) / 11
+    weights = rng.gamma(np.hstack([concentration.repeat(12, axis=1), np.full((count, 2), 0.5)]))
+    squares = np.append(errors, [below, above]) ** 2
+    expected = np.sqrt(weights @ squares / weights.sum(axis=1))
+    result = hs.metric("rmse", SKEWED[:12], NOISY[:12])
+    assert stats.ks_2samp(result.draws(), expected).pvalue > 0.002
+    assert "prior mass 1 on a value past each extreme" in repr(result)
+    assert result.pymc_model is None
+
+
+def test_spearmans_pseudo_items_are_ranked_with_the_others():
+    statistic = quick("spearman", SKEWED[:9], NOISY[:9]).model.resampled.source.statistic
+    repeats = np.array([2, 0, 1, 3])
+    value = statistic.finish(statistic.reduce(np.ones((1, 9)), None), repeats[None, None] * 1.0)
+    x = np.append(SKEWED[:9], np.repeat([-99, 99, -99, 99], repeats))
+    y = np.append(NOISY[:9], np.repeat([-99, 99, 99, -99], repeats))
+    assert value.item() == pytest.approx(stats.spearmanr(x, y).statistic)
+
+
+def test_macro_f1_of_many_small_classes_is_centred_on_the_truth():
+    rng, medians = np.random.default_rng(0), []
+    for _ in range(20):
+        truth, guesses = rng.integers(60, size=(2, 420))
+        output = np.where(rng.random(420) < 0.6, truth, guesses)
+        medians.append(quick("f1", truth, output, average="macro").credible().estimate)
+    # The plain estimate is about 0.017 too low, and a plain Dirichlet's twice that.
+    assert np.mean(medians) == pytest.approx(0.6 + 0.4 / 60, abs=0.013)
+
+
+@pytest.mark.parametrize("name", ["rmse", "auc", "median"])
+def test_the_posterior_depends_on_neither_the_level_nor_a_third_system(name):
+    *shared, output = (array[:40] for array in CASES[name][0])
+    pair = {"a": output, "b": output + OTHER[:40] / 3}
+    run = partial(hs.metric, name, *shared, better="higher", cluster=np.arange(40) // 2)
+    two, three = run(pair), run(pair | {"c": 50 * NOISY[::-1][:40]})
+    assert (run(pair, level=0.9).draws(label="a") == two.draws(label="a")).all()
+    assert stats.ks_2samp(two.draws(label="a"), three.draws(label="a")).pvalue > 0.002
+    differences = (result.compare("a", "b").draws() for result in (two, three))
+    assert stats.ks_2samp(*differences).pvalue > 0.002
+
+
+def test_the_confidence_interval_does_not_use_the_posterior(monkeypatch):
+    before = quick("auc", TRUTH, {"a": SCORES, "b": OTHER})
+    monkeypatch.setattr("howsure.models.bootstrap._concentration", lambda *_: 0.1)
+    after = quick("auc", TRUTH, {"a": SCORES, "b": OTHER})
+    assert after.credible(label="a").width > 2 * before.credible(label="a").width
+    assert after.confidence(label="a") == before.confidence(label="a")
+    assert after.compare("a", "b").confidence() == before.compare("a", "b").confidence()
+
+
+def test_the_widened_interval_of_normal_values_is_near_students():
+    values = stats.norm.ppf((np.arange(15) + 0.5) / 15)
+    result = hs.metric("mean", values)
+    student = 2 * stats.t.ppf(0.975, 14) * stats.sem(values)
+    assert result.confidence(method="bca").width < 0.9 * student
+    assert student < result.confidence().width < 1.2 * student
+
+
+def test_intervals_are_continuous_as_an_auc_leaves_one():
+    truth, scores = np.repeat([0, 1], 25), np.arange(50.0)
+    swapped = scores.copy()
+    swapped[[24, 25]] = 25, 24
+    perfect, nearly = (figures(hs.metric("auc", truth, x)) for x in (scores, swapped))
+    np.testing.assert_allclose(nearly, perfect, atol=0.012)
+
+
+@pytest.mark.parametrize("name", ["auc", "f1", "median", lambda y, p: np.mean(y == p)])
+def test_a_result_pickles(name):
+    *shared, output = CASES.get(name, CASES["f1"])[0]
+    result = quick(name, *shared, {"a": output, "b": output[::-1]})
+    for one in (result, result.compare("a", "b")):
+        assert repr(pickle.loads(pickle.dumps(one))) == repr(one)
+    copy = pickle.loads(pickle.dumps(result))
+    assert copy.compare("a", "b").rows() == result.compare("a", "b").rows()
+    assert result.model.resampled is not None
+
+
+def test_a_result_comes_back_from_another_process():
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        result = pool.submit(quick, "r2", SKEWED, NOISY).result()
+    assert result.rows() == quick("r2", SKEWED, NOISY).rows()
 
 
 def test_the_hpd_interval_is_arvizs():
@@ -206,17 +342,11 @@ def test_the_order_statistic_interval_lies_within_a_rank_of_scipys():
 def test_a_percentile_in_closed_form_matches_the_weighted_one(name):
     alone = hs.metric(name, SKEWED[:30])
     beside = hs.metric(name, {"a": SKEWED[:30], "b": SKEWED[:30] + 100})
-    assert (
-        stats.ks_2samp(
-            alone.fit.replicates[:, 0].round(9), beside.fit.replicates[:, 1].round(9)
-        ).pvalue
-        > 0.002
-    )
-    raw = [
-        r.fit.job.source.posterior(8000, 1, 1, np.random.default_rng(0)) for r in (alone, beside)
-    ]
-    assert stats.ks_2samp(raw[0][:, 0], raw[1][:, 1]).pvalue > 0.002
-    assert alone.fit.jackknife.variances[0] == pytest.approx(beside.fit.jackknife.variances[1])
+    closed, weighted = alone.model.resampled, beside.model.resampled
+    replicates = closed.replicates[:, 0].round(9), weighted.replicates[:, 1].round(9)
+    assert stats.ks_2samp(*replicates).pvalue > 0.002
+    assert stats.ks_2samp(alone.draws(), beside.draws(label="a")).pvalue > 0.002
+    assert closed.jackknife.variances[0] == pytest.approx(weighted.jackknife.variances[1])
 
 
 PERFECT = [0, 1] * 7
@@ -376,17 +506,18 @@ def test_strata_remove_the_spread_between_them():
     values = OTHER + 10 * CLASSES
     se = np.sqrt(sum(values[k == CLASSES].var() * np.sum(k == CLASSES) for k in range(4))) / N
     result = hs.metric("mean", values, strata=CLASSES)
-    assert result.fit.replicates.std() == pytest.approx(se, rel=0.03)
+    assert result.model.resampled.replicates.std() == pytest.approx(se, rel=0.03)
     assert result.draws().std() == pytest.approx(se, rel=0.1)
 
 
 def test_blocks_keep_neighbours_together():
     series = np.repeat(OTHER[:30], 10)
     blocked = hs.metric("mean", series, block=10)
-    assert blocked.fit.replicates.std() == pytest.approx(OTHER[:30].std() / np.sqrt(30), rel=0.03)
+    width = 2 * stats.norm.ppf(0.975) * OTHER[:30].std() / np.sqrt(30)
+    assert blocked.confidence(method="percentile").width == pytest.approx(width, rel=0.04)
     assert "300 items in 30 blocks" in repr(blocked)
     repeats = quick(lambda x: np.mean(x[1:] == x[:-1]), series, block="auto")
-    assert repeats.fit.replicates.min() > 0.8
+    assert repeats.model.resampled.replicates.min() > 0.8
 
 
 def test_missing_items_are_refused_or_dropped_for_all_systems():

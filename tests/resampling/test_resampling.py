@@ -12,7 +12,11 @@ from scipy import stats
 from support import ends
 
 import howsure as hs
+from howsure.data.metric_arrays import Inputs
 from howsure.resampling import loops
+from howsure.resampling.design import Design
+from howsure.resampling.metrics.values import mean
+from howsure.resampling.resampled import Resampled
 from howsure.resampling.scheme import Scheme, kinds_of, resampled_copies
 
 RNG = np.random.default_rng(0)
@@ -34,6 +38,13 @@ def test_weights_are_multinomial_and_dirichlet_within_strata(merge, large):
     np.testing.assert_allclose(weights[:, smallest].sum(axis=1) / weights.sum(axis=1), 0.1)
     shares = weights[:, chosen].sum(axis=1) / weights[:, smallest].sum(axis=1)
     assert stats.kstest(shares, stats.beta(10, 30).cdf).pvalue > 0.002
+
+
+@pytest.mark.parametrize("concentration", [0.4, np.full(3000, 0.4)])
+def test_weights_have_their_concentration(concentration):
+    weights = Scheme.as_given(50).dirichlet(3000, np.random.default_rng(0), concentration)
+    shares = weights[:, :5].sum(axis=1) / weights.sum(axis=1)
+    assert stats.kstest(shares, stats.beta(2, 18).cdf).pvalue > 0.002
 
 
 def test_topped_up_poisson_counts_are_multinomial():
@@ -97,23 +108,24 @@ def test_one_system_of_usual_size_loads_no_compiler():
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
-@pytest.mark.parametrize("name", ["mean", "pearson", "auc", "balanced_accuracy"])
+@pytest.mark.parametrize("name", ["std", "pearson", "auc", "balanced_accuracy"])
 def test_pooled_resamples_are_distributed_like_whole_ones(name, monkeypatch):
     rng = np.random.default_rng(0)
     classes, guesses = rng.integers(6, size=(2, 300))
     scores = ((classes < 2) + rng.normal(size=300)).round(1)
     arrays = {
-        "mean": [np.exp(scores) + rng.random(300)],
+        "std": [np.exp(scores) + rng.random(300)],
         "pearson": [scores, scores + rng.normal(size=300)],
         "auc": [classes < 2, scores],
         "balanced_accuracy": [classes, np.where(scores > -0.5, classes, guesses)],
     }[name]
-    pooled = hs.metric(name, *arrays).fit
+    pooled = hs.metric(name, *arrays)
     monkeypatch.setattr("howsure.resampling.scheme.FEWEST_UNITS", np.inf)
-    whole = hs.metric(name, *arrays).fit
-    assert (pooled.replicates != whole.replicates).any()
-    assert stats.ks_2samp(pooled.replicates.ravel(), whole.replicates.ravel()).pvalue > 0.002
-    assert stats.ks_2samp(pooled.draws.ravel(), whole.draws.ravel()).pvalue > 0.002
+    whole = hs.metric(name, *arrays)
+    first, second = (result.model.resampled.replicates.ravel() for result in (pooled, whole))
+    assert (first != second).any()
+    assert stats.ks_2samp(first, second).pvalue > 0.002
+    assert stats.ks_2samp(pooled.draws(), whole.draws()).pvalue > 0.002
 
 
 def test_pooled_resamples_have_the_monte_carlo_error_of_independent_ones():
@@ -126,11 +138,14 @@ def test_pooled_resamples_have_the_monte_carlo_error_of_independent_ones():
 
 def test_the_grouped_jackknife_finds_the_variance_and_acceleration():
     values = RNG.lognormal(size=5000)
-    jackknife = hs.metric("mean", values, resamples=100).fit.jackknife
-    assert len(jackknife.pulls) == 1000
+    inputs = Inputs([], [values], ())
+    jackknife = Resampled.of(
+        mean(inputs), Design.of(inputs, None), np.arange(1), 100, None, RNG
+    ).jackknife
+    assert len(jackknife.influence) == 1000
     assert jackknife.variances[0] == pytest.approx(stats.sem(values) ** 2, rel=0.15)
     skewness = stats.skew(values) / np.sqrt(5000)
-    assert jackknife.moment(jackknife.pulls[:, 0], 3) == pytest.approx(skewness, abs=0.015)
+    assert jackknife.moment(jackknife.influence[:, 0], 3) == pytest.approx(skewness, abs=0.015)
 
 
 def test_a_large_job_has_bounded_memory_and_ignores_the_number_of_threads():

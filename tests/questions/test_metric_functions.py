@@ -8,10 +8,12 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 from sklearn import metrics
 from support import ends
 
 import howsure as hs
+from howsure.frequentist import cluster_standard_error
 
 RNG = np.random.default_rng(0)
 TRUTH = (RNG.random(200) < 0.4) * 1
@@ -32,7 +34,25 @@ def test_a_function_agrees_with_the_named_metric(function, cluster):
         assert ends(own.confidence(method=method)) == pytest.approx(
             ends(expected), abs=expected.width / 15
         )
-    assert own.draws().std() == pytest.approx(named.draws().std(), rel=0.07)
+    error = cluster_standard_error(SCORES, np.arange(200) if cluster is None else cluster)
+    assert own.draws().std() == pytest.approx(error, rel=0.07)
+
+
+@pytest.mark.parametrize("function", [weighted_mean, lambda x: x.sum() / len(x)])
+def test_turned_weights_are_distributed_like_fresh_ones(function, monkeypatch):
+    skewed = np.exp(SCORES)
+    turned = hs.metric(function, skewed, resamples=3000)
+    monkeypatch.setattr("howsure.resampling.function._MOST_TURNS", 1)
+    fresh = hs.metric(function, skewed, resamples=3000)
+    replicates = [result.model.resampled.replicates.ravel() for result in (turned, fresh)]
+    assert len(np.unique(replicates[0])) == 3000
+    assert stats.ks_2samp(*replicates).pvalue > 0.002
+    assert stats.ks_2samp(turned.draws(), fresh.draws()).pvalue > 0.002
+
+
+def test_a_function_always_gets_as_many_rows_as_there_are():
+    result = hs.metric(lambda x: x.sum(), 1000 + SCORES[:60], resamples=1000)
+    assert result.credible().width < 6 * np.sqrt(60) * SCORES[:60].std()
 
 
 def test_library_functions_take_the_named_route_under_their_own_name():
