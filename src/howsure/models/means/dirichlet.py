@@ -54,6 +54,9 @@ class DirichletMeans(Model, NumpyLikelihood):
         A square root of the covariance that the bulk's units add about their average.
     unseen : float
         The prior mass at the bounds, in units.
+    unseen_high : float
+        The share of that mass at the upper bound. For right and wrong answers, a Beta(a, b) prior
+        has a + b units, of which a are high.
     """
 
     kind: ClassVar = "bootstrap"
@@ -71,6 +74,7 @@ class DirichletMeans(Model, NumpyLikelihood):
     labels: tuple[Label, ...] = ()
     dim: str = ""
     unseen: float = 2.0
+    unseen_high: float = 0.5
     draws: int = DRAWS
     sample: UnitMeans | None = field(default=None, metadata=UNSAVED)
 
@@ -136,7 +140,8 @@ class DirichletMeans(Model, NumpyLikelihood):
             variables["bulk"] = pm.Normal(f"{name}_bulk", shape=self.bulk.shape[1])
         if self.reach.any():
             variables["unseen_share"] = pm.Beta(f"{name}_unseen_share", self.unseen, self._seen)
-            variables["unseen_mean"] = pm.Uniform(f"{name}_unseen_mean", *self.bounds, shape=shape)
+            place = pm.Beta(f"{name}_unseen_place", *self._unseen_counts, shape=shape)
+            variables["unseen_mean"] = self.bounds[0] + np.ptp(self.bounds) * place
         mean = self._mean(variables, pm.math.constant(self.loadings.T))
         pm.Deterministic(name, mean if dims else mean[0], dims=dims)
 
@@ -154,7 +159,10 @@ class DirichletMeans(Model, NumpyLikelihood):
             variables["bulk"] = rng.standard_normal((count, self.bulk.shape[1]))
         if self.reach.any():
             variables["unseen_share"] = rng.beta(self.unseen, self._seen, (count, 1))
-            variables["unseen_mean"] = rng.uniform(*self.bounds, shape)
+            # Uniform draws are ten times as quick.
+            is_uniform = self._unseen_counts == (1, 1)
+            place = rng.random(shape) if is_uniform else rng.beta(*self._unseen_counts, shape)
+            variables["unseen_mean"] = self.bounds[0] + np.ptp(self.bounds) * place
         return {self.name: self._mean(variables, self.loadings.T)}
 
     def _mean(self, variables: Mapping[str, Any], loadings: Any) -> Any:
@@ -177,6 +185,11 @@ class DirichletMeans(Model, NumpyLikelihood):
         if "unseen_share" not in variables:
             return seen
         return seen + self.reach * variables["unseen_share"] * (variables["unseen_mean"] - seen)
+
+    @property
+    def _unseen_counts(self) -> tuple[float, float]:
+        """At the upper bound and at the lower."""
+        return self.unseen * self.unseen_high, self.unseen * (1 - self.unseen_high)
 
     @property
     def _seen(self) -> float:
