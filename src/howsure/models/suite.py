@@ -9,8 +9,9 @@
 
 The error is the weighted aggregate less its expectation. `spread` restores the variance that
 Dirichlet weights lack, and through `precision` gives Student's tails. The last line is the prior
-mass at the bounds: two unseen scores, whose mean is uniform over the range. For the mean of one
-task, this is `DirichletMeans`.
+mass at the bounds: two unseen scores, whose mean is uniform over the range. These are the terms of
+`DirichletMeans`, with the other tasks' extremes in place of its tail. The mean of one task is that
+model itself.
 """
 
 from collections.abc import Mapping, Sequence
@@ -21,12 +22,14 @@ from typing import Any, ClassVar
 import numpy as np
 
 from howsure.core.groups import coordinate
+from howsure.core.scale import share_on_bounds
 from howsure.core.types import UNIT, Better, Bounds, Floats
 from howsure.data.task_runs import SuiteRuns, TaskRuns
 from howsure.frequentist.estimate import mean_variance
 from howsure.models.base import Model
 from howsure.models.closed_forms.posterior import DRAWS
-from howsure.models.means.dirichlet import share_on_bounds
+from howsure.models.means.dirichlet import DirichletMeans
+from howsure.models.means.units import Units
 from howsure.resampling import aggregates
 from howsure.resampling.aggregates import Aggregate
 from howsure.resampling.within_tasks import Series, linear_variance, resampled
@@ -54,7 +57,11 @@ class SuiteBootstrap(Model):
         raise TypeError("The Bayesian bootstrap has no PyMC model.")
 
     def closed_form(self, rng: np.random.Generator) -> Mapping[str, Floats]:
-        return posterior_draws(self.series, rng)
+        draws = posterior_draws(self.series, rng)
+        if len(self.data.tasks) == 1 and not any(runs.folds.any() for runs in self.data.runs):
+            means = [self._plain_mean(runs).closed_form(rng)["mean"] for runs in self.data.runs]
+            draws["mean"] = np.hstack(means)
+        return draws
 
     def constants(self) -> Mapping[str, Any]:
         runs = self.data.runs
@@ -96,6 +103,14 @@ class SuiteBootstrap(Model):
         """The series hold functions, and are made again when they are asked for."""
         return {name: value for name, value in vars(self).items() if name != "series"}
 
+    def _plain_mean(self, runs: TaskRuns) -> DirichletMeans:
+        """The model that `mean` has for one task's scores."""
+        scores, ones = runs.values[None], np.ones(len(runs.values))
+        on_bounds = share_on_bounds(scores, self.bounds)
+        return Units(scores, runs.weights, ones, on_bounds, self.bounds, self.resolution).model(
+            "mean"
+        )
+
     def _optimality_gap(self) -> Series:
         """How far the runs fall short of the target on average. Passing it earns nothing."""
         sign, worst = (1, self.bounds[0]) if self.better == "higher" else (-1, self.bounds[1])
@@ -117,7 +132,7 @@ class SuiteBootstrap(Model):
         rounding = mean_variance(seen * scores, scores, self.resolution) - seen
         # Paired models that agree on every split may still differ by their rounding.
         least = self.data.paired * self.resolution**2 / 12 / scores
-        own = np.maximum(rounding, least)
+        own = np.maximum(rounding, least) * (1 - on_bounds)
         return Series(kind, self.data.paired, bounds, on_bounds, scores, own)
 
     def _of_shares(self, kind: Sequence[Aggregate], scores: Floats) -> Series:
