@@ -8,7 +8,7 @@ from .questions.coverage import coverage as coverage
 from .results.coverage.answer import Coverage as Coverage
 from .predictive.ensemble import ensemble as ensemble
 from .predictive.instances import instances as instances
-from .analyses.leaderboard import leaderboard as leaderboard
+from .questions.leaderboard import leaderboard as leaderboard
 from .questions.mean import mean as mean
 from .questions.metric import metric as metric
 from .questions.model import model as model

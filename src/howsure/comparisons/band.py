@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy import special
 
 from howsure.core.types import Floats, Integers
 
@@ -62,6 +63,17 @@ class Band:
         """A matrix that is True where the row's label is credibly better than the column's."""
         above = self.centres[:, None] - self.centres > self.critical * self.sds
         return above if better == "higher" else above.T
+
+
+def bonferroni_critical(labels: int, df: float, level: float) -> float:
+    """Bonferroni's bound on the largest of all pairs' t statistics, in a `Band`'s sds.
+
+    It is the `least_critical` for a posterior that takes the errors' correlations as known. Each
+    pair's variance is really estimated by itself, so the largest gap has heavier tails.
+    """
+    pairs = labels * (labels - 1) / 2
+    trimmed_sd = special.stdtrit(df, np.clip(np.linspace(0, 1, 401), 0.005, 0.995)).std()
+    return float(-special.stdtrit(df, (1 - level) / 2 / pairs) / trimmed_sd)
 
 
 def rank_limits(beats: np.ndarray) -> tuple[Integers, Integers]:

@@ -180,7 +180,7 @@ class PartialPooling(Model):
             own = np.sqrt(kept * own_variance) * rng.standard_normal(kept.shape)
             truth = centre + kept * (self.linked[rows, None] - centre) + own - shared
             pooled[rows] = _Link(*self.bounds).inverse(truth)
-        return {self.name: pooled.T}
+        return {self.name: pooled.T, f"{self.name}_centre": centre, f"{self.name}_spread": spread}
 
     @cached_property
     def _shares(self) -> Floats:

@@ -1,13 +1,16 @@
 """What a leaderboard prints."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from howsure.analyses.leaderboard.designs import Board, Breakdown
-from howsure.analyses.leaderboard.pairs import ModelPairs
 from howsure.core.errors import counted
 from howsure.core.groups import label_text
+from howsure.frequentist.board import Board, Part
+from howsure.frequentist.skew import SKEWED_T
+from howsure.models.closed_forms.posterior import Draws
+from howsure.results.answer import Answer
 from howsure.results.digits import level_text
 from howsure.results.display import (
     column_table,
@@ -19,7 +22,6 @@ from howsure.results.display import (
     with_interval,
 )
 from howsure.results.document import Block
-from howsure.results.result import Result
 
 ADJUSTMENT_NAMES = {
     "holm": "Holm",
@@ -32,10 +34,10 @@ _MOST_MODELS = 10
 _MOST_COLUMNS = 4
 
 
-def describe_board(result: Result, board: Board, pairs: ModelPairs) -> list[Block]:
+def describe_board(result: Answer, board: Board) -> list[Block]:
     """The table of scores and ranks, which gaps are real, and any breakdowns."""
     score, shrunk = result.quantity(), result.quantity("shrunk_score")
-    pooled = map(digits_for(result, score), shrunk.posterior.quantile(0.5))
+    pooled = map(digits_for(result, score), shrunk.estimates(result.level))
     extra = {"shrunk\nscore": list(pooled), **rank_columns(result, score)}
     source = "The items are treated as a random sample; the noise of retraining is not included."
     if board.of_runs:
@@ -49,13 +51,30 @@ def describe_board(result: Result, board: Board, pairs: ModelPairs) -> list[Bloc
         f"{len(score):,} models, {board.basis} ({result.better} is better)",
         *label_table(result, score, "model", extra, contenders(result, score)),
         "",
-        *_real_gaps(result, pairs),
+        *_real_gaps(result),
         f"Allowing for its being picked as the best, {label_text(score.labels[0])} scores "
         f"{with_interval(result, shrunk)}.",
         source,
-        *[_SKEWED] * (board.overall.stretches is not None),
+        *[_SKEWED] * any(one and one.method == SKEWED_T for one in score.recommended),
         *_breakdown(result, "task_score", board.tasks, "{}"),
         *_breakdown(result, "pass_at_k", board.passes, "pass@{}"),
+    ]
+
+
+def gap_notes(board: Board) -> list[str]:
+    """Which models did not run everything, and what is assumed of them."""
+    counts, total = board.ran.sum(axis=1), board.ran.shape[1]
+    partial = sorted(
+        (counts[i], label_text(board.models[i])) for i in np.flatnonzero(counts < total)
+    )
+    if not partial:
+        return []
+    names = name_list([f"{name} (has {count:,})" for count, name in partial], 4)
+    unit = "item" if board.items else "task"
+    return [
+        f"Of the {total:,} {unit}s, some are missing for {names}. Every score is for all {unit}s: "
+        "a gap is predicted from how the other models did there, assuming that the model stands as "
+        "far from them as elsewhere."
     ]
 
 
@@ -72,7 +91,7 @@ def adjustment_remarks(adjust: str, models: int) -> list[str]:
     return [f"The adjusted p-value is {family}, beside Bonferroni's confidence interval."]
 
 
-def _real_gaps(result: Result, pairs: ModelPairs) -> list[str]:
+def _real_gaps(result: Answer) -> list[str]:
     score = result.quantity()
     leader, *others = map(label_text, score.labels)
     beats = score.band(result.level).beats(result.direction(score))
@@ -86,6 +105,8 @@ def _real_gaps(result: Result, pairs: ModelPairs) -> list[str]:
         lead = f"These data can't tell the leader, {leader}, from {name_list(rivals, 8)}."
     if count == 1:
         return [lead]
+    pairs = score.pairs
+    assert pairs is not None
     tested = np.count_nonzero(pairs.significant(result.level)) // 2
     return [
         lead,
@@ -95,23 +116,32 @@ def _real_gaps(result: Result, pairs: ModelPairs) -> list[str]:
     ]
 
 
-def _breakdown(result: Result, name: str, parts: Sequence[Breakdown], title: str) -> list[Block]:
+def _breakdown(result: Answer, name: str, parts: Sequence[Part], title: str) -> list[Block]:
     """The leading models' scores on a few tasks, or at a few values of k."""
     if not parts:
         return []
     quantity, models = result.quantity(name), result.quantity().labels[:_MOST_MODELS]
-    digits = digits_for(result, quantity)
-    confidence, credible = quantity.recommended, quantity.credible(result.level, "hpd")
-    cells = {
-        label: f"{digits((plain or hpd).estimate)} ({digits.span(hpd)})"
-        for label, plain, hpd in zip(quantity.labels, confidence, credible, strict=True)
-    }
     shown = np.unique(np.linspace(0, len(parts) - 1, _MOST_COLUMNS).round().astype(int))
+    keys = [parts[i].key for i in shown]
+    # Only the cells that are shown get their intervals, as there may be tens of thousands.
+    wanted = {(model, key) for model in models for key in keys}
+    places = [i for i, label in enumerate(quantity.labels) if label in wanted]
+    some = replace(
+        quantity,
+        posterior=Draws(quantity.posterior.values[..., places]),
+        labels=tuple(quantity.labels[i] for i in places),
+        confidence={quantity.recommended_method: [quantity.recommended[i] for i in places]},
+    )
+    cells = {}
+    if places:
+        digits, hpd = digits_for(result, some), some.credible(result.level, "hpd")
+        rows = zip(some.labels, some.estimates(result.level), hpd, strict=True)
+        cells = {label: f"{digits(value)} ({digits.span(one)})" for label, value, one in rows}
     columns = {
         title.format(label_text(key)): [cells.get((model, key), "not run") for model in models]
-        for key in (parts[i].key for i in shown)
+        for key in keys
     }
     blocks = ["", *column_table(f"{name}\n({level_text(result.level)} HPD)", models, columns)]
-    if hidden := len(quantity) - sum(cell != "not run" for c in columns.values() for cell in c):
+    if hidden := len(quantity) - len(cells):
         blocks.append(f"... and {counted(hidden, 'more score')}; table() or --json has all.")
     return blocks

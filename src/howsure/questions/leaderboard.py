@@ -6,27 +6,39 @@ from typing import Any, Literal
 
 import numpy as np
 
-from howsure.models.beta_priors import beta_prior
-from howsure.analyses.leaderboard.designs import SHARES, from_items, from_published
-from howsure.analyses.leaderboard.fit import Leaderboard
-from howsure.analyses.leaderboard.grid import item_grid, numeric_columns, of_shared_tasks
-from howsure.analyses.leaderboard.sampling import ScoreScale
+from howsure.comparisons.band import bonferroni_critical
+from howsure.comparisons.comparisons import Comparisons
+from howsure.comparisons.quantity import Quantity
 from howsure.core.checks import check_choice, check_level, check_rng, check_unused
-from howsure.core.errors import Fix, InputError
-from howsure.core.groups import Factor, varies_within
+from howsure.core.errors import InputError
+from howsure.core.interval import Interval
 from howsure.core.refusals import refusing_once
-from howsure.core.scale import (
-    is_binary,
-    resolve_better,
-    resolve_resolution,
-)
-from howsure.core.types import UNIT, Better, Bounds, Engine, Missing, Rng
+from howsure.core.scale import resolve_better
+from howsure.core.types import UNIT, Better, Bounds, Engine, Floats, Missing, Rng
 from howsure.data.frames import named_by_index
-from howsure.data.observations import Observations, Question
+from howsure.data.leaderboard import (
+    attempt_counts,
+    item_grid,
+    numeric_columns,
+    of_shared_tasks,
+    published_bounds,
+    refuse_runs,
+    with_models,
+)
+from howsure.data.observations import Question
 from howsure.data.observe import observe
-from howsure.data.summaries import Summaries, is_summarised, summaries_of, summary_columns
+from howsure.data.summaries import is_summarised, summaries_of, summary_columns
+from howsure.frequentist.board import Board, Part, from_items, from_published
 from howsure.frequentist.multiplicity import ADJUSTMENTS
+from howsure.inference.diagnostics import affordable_draws
+from howsure.inference.engines import infer
+from howsure.inference.sample import Sample
+from howsure.models.beta_priors import BetaPrior, is_informative
+from howsure.models.closed_forms.mixture import JointDraws
+from howsure.models.leaderboard import NUMBERS_DRAWN, Breakdown, counted_margins, leaderboard_model
+from howsure.results.priors import beta_prior
 from howsure.results.result import Result
+from howsure.results.text.leaderboard import describe_board, gap_notes
 
 _USES = ("model", "item", "cluster", "task", "truth")
 
@@ -159,85 +171,114 @@ def leaderboard(
     )
     if weight != "item" and weight not in found.labels:
         raise InputError(f"weight={weight!r} needs {weight}=.")
-    if (
-        "item" not in found.labels
-        and found.count("seed") > 1
-        and varies_within(found.cells("model"), found.labels["seed"].codes)
-    ):
-        raise InputError(
-            f"The rows are runs, by {found.labels['seed'].name!r}. Use howsure.seeds for those.",
-            Fix("suite" if found.count("task") > 1 else "seeds"),
-        )
+    refuse_runs(found)
     found = of_shared_tasks(found)
     notes += found.notes
     better, scale = resolve_better(better, found.scale), found.scale
 
-    others: dict[Any, np.ndarray] = {}
+    others: dict[Any, Floats] = {}
     if published or is_summarised(found):
-        found, summaries = _with_models(found, notes), summaries_of(found, n, sd, se)
+        found, summaries = with_models(found, notes), summaries_of(found, n, sd, se)
         notes += summaries.notes
-        limits = _published_bounds(found, summaries, bounds, percent, notes)
+        limits = published_bounds(found, summaries, bounds, percent, notes)
         board = from_published(found, summaries, limits, resolution, weight, notes)
         others = {} if board.tasks else numeric_columns(found)
     else:
-        item_scale, grid = _item_scale(found, bounds, percent, resolution), item_grid(found, notes)
-        limits = item_scale.bounds
+        grid = item_grid(found, bounds, percent, resolution, notes)
         del found
-        board = from_items(grid, item_scale, weight, k, notes)
-    if not board.overall.scale.shares:
-        check_unused("with graded scores or se=, whose priors are flat", prior=prior)
-    belief = None if prior is None else beta_prior(prior, None, notes)
+        board = from_items(grid, weight, attempt_counts(grid, k, notes), notes)
+    if not board.overall.is_share.all():
+        check_unused("with graded scores or se=, as it is for shares", prior=prior)
+    belief = beta_prior(prior, None, notes)
     order = board.overall.order(better)
-    others = {name: values[order] for name, values in others.items()}
-    fit = Leaderboard(board.ordered(better), better, adjust, level, belief, others)
+    board = board.ordered(order)
+    notes += gap_notes(board)
+
+    labels = len(board.models) + sum(len(part.models) for part in (*board.tasks, *board.passes))
+    joint = leaderboard_model(board, belief, affordable_draws(NUMBERS_DRAWN // labels))
+    sample = infer(joint, engine, generator)
+    scores = _scores(board, sample, belief, adjust, level)
+    quantities = [scores, _shrunk(scores, sample), Comparisons(scores, level).ranks(better)]
+    about = {
+        "basis": board.basis,
+        "items": board.items,
+        "columns": {name: values[order] for name, values in others.items()},
+    }
+    breakdowns = filter(None, (board.tasks, board.passes))
+    for breakdown, parts in zip(joint.parts[2:], breakdowns, strict=True):
+        assert isinstance(breakdown, Breakdown)
+        quantities.append(_broken_down(breakdown, parts, scores, sample, level))
+        about[breakdown.name] = {part.key: part.standings.pairs(adjust) for part in parts}
     return Result.of(
-        fit, level, engine, generator, notes, better, scale=replace(scale, bounds=limits)
+        "leaderboard",
+        joint,
+        sample,
+        quantities,
+        level,
+        generator,
+        notes,
+        better=better,
+        scale=replace(scale, bounds=board.overall.bounds),
+        about=about,
+    ).described(describe_board, board)
+
+
+def _scores(board: Board, sample: Sample, prior: BetaPrior, adjust: str, level: float) -> Quantity:
+    """The overall scores."""
+    overall, posterior = board.overall, sample["score"]
+    if overall.is_counted and overall.is_paired and sample.diagnostics.engine == "exact":
+        posterior = JointDraws(posterior.values, counted_margins(overall, prior))
+    df = np.inf if overall.is_counted else float(np.median(overall.df))
+    return Quantity(
+        "score",
+        posterior,
+        board.models,
+        "model",
+        _by_methods(overall.confidence(level)),
+        bounds=overall.bounds,
+        percent=bool(overall.is_share.all()) and overall.bounds == UNIT,
+        least_critical=bonferroni_critical(len(overall), df, level),
+        pairs=overall.pairs(adjust),
+        uses_median=is_informative(prior),
     )
 
 
-def _with_models(found: Observations, notes: list[str]) -> Observations:
-    """Points that were read off a figure may have no names."""
-    if "model" in found.labels:
-        return found
-    if "task" in found.labels:
-        raise InputError("Name the column of models with model=.")
-    notes.append("The models are named by their row. To use a column, give model=.")
-    rows = Factor.of("model", [f"row {row}" for row in found.frame.index])
-    return replace(found, labels={**found.labels, "model": rows})
+def _shrunk(scores: Quantity, sample: Sample) -> Quantity:
+    """Their partially pooled values."""
+    return Quantity(
+        "shrunk_score",
+        sample["shrunk_score"],
+        scores.labels,
+        scores.dim,
+        no_confidence="pooling has no frequentist counterpart",
+        bounds=scores.bounds,
+        percent=scores.percent,
+    )
 
 
-def _published_bounds(
-    found: Observations,
-    summaries: Summaries,
-    bounds: Bounds | None,
-    percent: bool | None,
-    notes: list[str],
-) -> Bounds:
-    if summaries.se is not None:
-        return found.scale.with_range(found.values, bounds, percent).bounds
-    if percent is None and found.scale.percent:
-        percent = True
-    check_unused("with n= alone, which is for shares. Give se=", bounds=bounds)
-    if check_choice("percent", percent, (None, True, False)) is None and (
-        percent := bool(found.values.max() > 1)
-    ):
-        notes.append("The scores are read as percentages.")
-    limit = 100.0 if percent else 1.0
-    if (stray := found.values[(found.values < 0) | (found.values > limit)]).size:
-        raise InputError(
-            f"With n=, a score is a share of right answers from 0 to {limit:g}, but one is "
-            f"{stray[0]:g}. For other scores give se=."
-        )
-    return 0.0, limit
+def _broken_down(
+    model: Breakdown, parts: Sequence[Part], scores: Quantity, sample: Sample, level: float
+) -> Quantity:
+    """A quantity whose labels are (model, task) or (model, k)."""
+    posterior = sample[model.name]
+    for name, places in zip(model.parts, model.places, strict=True):
+        # pass@1 is the overall score, as is that on an only task, so they share their draws.
+        if name == scores.name:
+            posterior.values[..., places] = scores.posterior.values
+    intervals = [interval for part in parts for interval in part.standings.confidence(level)]
+    order = np.argsort(np.concatenate(model.places))
+    return Quantity(
+        model.name,
+        posterior,
+        model.labels,
+        model.dim,
+        _by_methods([intervals[i] for i in order]),
+        bounds=scores.bounds,
+        percent=scores.percent,
+        uses_median=scores.uses_median,
+    )
 
 
-def _item_scale(
-    found: Observations, bounds: Bounds | None, percent: bool | None, resolution: float | None
-) -> ScoreScale:
-    limits = found.scale.with_range(found.values, bounds, percent).bounds
-    stated = bounds or percent or found.scale.percent
-    if is_binary(found.values) and (limits == UNIT or not stated):
-        check_unused("with scores of 0 and 1", resolution=resolution)
-        return SHARES
-    step = resolve_resolution(found.values, resolution)
-    return ScoreScale(limits, shares=False, step=step, span=float(np.ptp(found.values)))
+def _by_methods(intervals: list[Interval]) -> dict[str, list[Interval]]:
+    """One column of intervals, under the names of all the methods in it."""
+    return {" or ".join(sorted({interval.method for interval in intervals})): intervals}

@@ -79,17 +79,13 @@ class _TwoWay:
         of_models = np.diag(cross.sum(axis=1) + self.model_precision)
         return cross, of_blocks, of_models - (cross / of_blocks) @ cross.T
 
-    def misfit(self, blocks: _Blocks) -> float:
-        return float((blocks.weight * (blocks.means - self.expected) ** 2).sum())
-
 
 def completed(
-    values: Floats, weights: Floats, bounds: Bounds, models: Sequence[Label], shares: bool
+    values: Floats, weights: Floats, bounds: Bounds, models: Sequence[Label]
 ) -> Completion:
     """Estimate each row's weighted mean, where NaN marks a gap. The weights sum to 1.
 
-    The link is the logit for `shares`. For other bounded scores it is the logit or the identity,
-    whichever fits the observed blocks better.
+    The link is the logit between two bounds, and otherwise the identity.
     """
     observed, count = ~np.isnan(values), len(weights)
     if observed.all():
@@ -115,14 +111,12 @@ def completed(
     # Graded scores vary less than right and wrong ones with the same mean, and so say more.
     mean = scaled[observed].mean()
     dispersion = max(scaled[observed].var() / max(mean * (1 - mean), 1e-12), 1e-6)
-    fits = [_fitted(blocks, dispersion, logit=True)] if bounded else []
-    fits += [] if shares else [_fitted(blocks, dispersion, logit=False)]
-    fit = min(fits, key=lambda one: one.misfit(blocks))
+    fit = _fitted(blocks, dispersion, logit=bool(bounded))
 
     expected = fit.expected[:, block]
     residuals = np.where(observed, scaled - expected, 0)
     influence = residuals + expected
-    del scaled, expected, fits
+    del scaled, expected
     estimate = influence @ weights
     influence -= estimate[:, None]
     cross, of_blocks, hessian = fit.curvature(blocks)

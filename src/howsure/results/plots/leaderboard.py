@@ -8,13 +8,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from howsure.comparisons.quantity import Quantity
 from howsure.core.checks import as_floats, check_count
 from howsure.core.errors import InputError, listing
 from howsure.core.groups import label_text
 from howsure.core.types import Floats, Label
-from howsure.models.closed_forms.posterior import equal_tails
+from howsure.inference.intervals import equal_tailed
+from howsure.models.base import still_held
+from howsure.results.answer import Answer
 from howsure.results.digits import level_text
-from howsure.results.fit import still_held
 from howsure.results.plots.common import (
     COLOURS,
     MOST_NAMED,
@@ -24,15 +26,13 @@ from howsure.results.plots.common import (
     name_rows,
     new_figure,
 )
-from howsure.comparisons.quantity import Quantity
-from howsure.results.result import Result
 
 _BEATEN = "#999999"
 _BARS = {0.95: 1.0, 0.68: 3.5}
 _LONGEST_NAME = 48
 
 
-def plot_forest(result: Result, top: int = 30) -> Figure:
+def plot_forest(result: Answer, top: int = 30) -> Figure:
     """The leading models by name, beside the whole field if there are more."""
     score = result.quantity()
     count = min(check_count("top", top, minimum=1), len(score))
@@ -49,7 +49,7 @@ def plot_forest(result: Result, top: int = 30) -> Figure:
     for row in np.flatnonzero(rivals[:count]):
         legend = None if row else "can't be told from the leader"
         ax.axhspan(row + 0.5, row + 1.5, color=COLOURS["credible"], alpha=0.1, lw=0, label=legend)
-    shrunk = result.quantity("shrunk_score").posterior.quantile(0.5)[:count]
+    shrunk = result.quantity("shrunk_score").estimates(result.level)[:count]
     ax.plot(shrunk, range(1, count + 1), "|", color="black", markersize=9, label="shrunk score")
     name_rows(ax, list(map(_short, score.labels[:count])), "model")
     if more:
@@ -61,7 +61,7 @@ def plot_forest(result: Result, top: int = 30) -> Figure:
     return figure
 
 
-def _field(ax: Axes, result: Result, rivals: np.ndarray) -> None:
+def _field(ax: Axes, result: Answer, rivals: np.ndarray) -> None:
     """Every model's interval by its place, on a log scale so that the leaders keep their room."""
     intervals = result.quantity().credible(result.level, "hpd")
     middle, lower, upper = np.array([(i.estimate, i.lower, i.upper) for i in intervals]).T
@@ -81,7 +81,7 @@ def _field(ax: Axes, result: Result, rivals: np.ndarray) -> None:
     ax.set_title(f"All {len(places):,}; {rivals.sum():,} in the lead", fontsize=10)
 
 
-def plot_matrix(result: Result, top: int = 25) -> Figure:
+def plot_matrix(result: Answer, top: int = 25) -> Figure:
     """P(row > column) among the leading models, with a dot where the gap is established."""
     score = result.quantity()
     count = min(check_count("top", top, minimum=2), len(score))
@@ -105,30 +105,28 @@ def plot_matrix(result: Result, top: int = 25) -> Figure:
     return figure
 
 
-def plot_points(
-    result: Result, columns: Mapping[Any, Floats] | None, x: Any = None, top: int | None = None
-) -> Figure:
+def plot_points(result: Answer, x: Any = None, top: int | None = None) -> Figure:
     """Scores with 68% and 95% bars, against the models' names, a column, numbers or a Result."""
     score = result.quantity()
     top = (30 if x is None else len(score)) if top is None else check_count("top", top, minimum=1)
     labels = score.labels[:top]
     figure, ax = new_figure(4.8, 7)
-    heights = np.array([i.estimate for i in score.recommended[:top] if i])
-    places = _places(x, score, labels, columns)
+    heights = np.array(score.estimates(result.level)[:top])
+    places = _places(x, score, labels, result.about["columns"])
     few = len(labels) <= MOST_NAMED
     for level, width in _BARS.items():
         style: dict[str, Any] = {"color": COLOURS["credible"], "linewidth": width if few else 0.5}
-        ends = equal_tails(score.posterior, level)[:, :top]
+        ends = equal_tailed(score.posterior, level)[:, :top]
         ax.vlines(places, *ends, label=f"{level_text(level)} credible", **style)
-        if isinstance(x, Result):
+        if isinstance(x, Answer):
             rows = [x.quantity().position(label) for label in labels]
-            ax.hlines(heights, *equal_tails(x.quantity().posterior, level)[:, rows], **style)
+            ax.hlines(heights, *equal_tailed(x.quantity().posterior, level)[:, rows], **style)
     ax.plot(places, heights, "o", color="black", markersize=3.5 if few else 1, label="score")
     if x is None:
         ax.set_xticks(places, _names(labels), fontsize=8, rotation=45, ha="right")
     elif len(labels) <= 20:
         _name_points(ax, _names(labels), places, heights)
-    if isinstance(x, Result):
+    if isinstance(x, Answer):
         _label_axis(ax.xaxis, x.quantity(), "score in x")
     elif isinstance(x, str):
         ax.set_xlabel(literal(x))
@@ -155,8 +153,9 @@ def _places(
 ) -> Floats:
     if x is None:
         return np.arange(len(labels), dtype=float)
-    if isinstance(x, Result):
-        return np.array([x.confidence(label=label).estimate for label in labels])
+    if isinstance(x, Answer):
+        other = x.quantity()
+        return np.array(other.estimates(x.level))[[other.position(label) for label in labels]]
     if isinstance(x, str):
         if x not in (known := still_held(columns, "plot against a column")):
             choices = f"Choose from {listing(known)}, or give" if known else "Give"
@@ -184,3 +183,6 @@ def _label_axis(axis: Any, quantity: Quantity, text: str) -> None:
     axis.set_label_text(text)
     if quantity.percent:
         axis.set_major_formatter(PercentFormatter(1))
+
+
+PLOTS = {None: plot_forest, "forest": plot_forest, "matrix": plot_matrix, "points": plot_points}

@@ -20,8 +20,8 @@ from support import (
 )
 
 import howsure as hs
-from howsure.analyses.leaderboard.gaps import completed
 from howsure.cli import main
+from howsure.frequentist.gaps import completed
 
 
 def latent(models=4, items=120, attempts=1, seed=0):
@@ -191,10 +191,10 @@ def test_the_influence_of_an_item_is_the_derivative_in_its_weight(binary):
     values[rng.random(values.shape) < [[0], [0.2], [0.3], [0.6]]] = np.nan
     bounds = (0, 1) if binary else (-np.inf, np.inf)
     weights = np.full(400, 1 / 400)
-    found = completed(values, weights, bounds, range(4), binary)
+    found = completed(values, weights, bounds, range(4))
     for item in range(8):
         moved = weights * (1 + 0.01 * (np.arange(400) == item))
-        change = completed(values, moved / moved.sum(), bounds, range(4), binary).estimate
+        change = completed(values, moved / moved.sum(), bounds, range(4)).estimate
         slope = (change - found.estimate) / 0.01
         np.testing.assert_allclose(slope, found.influence[:, item], atol=5e-5)
 
