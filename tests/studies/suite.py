@@ -1,7 +1,9 @@
 """Coverage of `suite`'s aggregates, profiles, ranks and differences, also on a new task.
 
 rliable is slow, so it sees only the first data sets. Its method, the percentile bootstrap, is also
-measured on all of them through `suite`, which tests/test_suite.py holds to rliable's intervals.
+measured on all of them through `suite`, which its tests hold to rliable's intervals.
+
+The default takes seeds with one label as shared. In most scenarios they are in truth independent.
 """
 
 import gzip
@@ -33,18 +35,15 @@ class Case(NamedTuple):
     data: Any
     judge: Any
     truth: Any
+    shared_runs: bool | None = None
 
 
 def analyse(case, rng):
     thresholds = THRESHOLD if case.judge is against_population else None
-    run = partial(hs.suite, case.data, thresholds=thresholds, resamples=2000, rng=rng)
-    result = run()
-    found = case.judge(result, case.truth)
-    if result.fit.data.runs[0].span > 1:
-        # rliable resamples each task by itself, even where the runs are shared.
-        plain = case.judge(run(method="percentile"), case.truth)
-        found |= {key: pairs for key, pairs in plain.items() if key[1] == PEER}
-    return found
+    result = hs.suite(
+        case.data, thresholds=thresholds, shared_runs=case.shared_runs, resamples=2000, rng=rng
+    )
+    return case.judge(result, case.truth)
 
 
 def rliable(case):
@@ -192,10 +191,14 @@ def seeds_drawn(population, seeds, rng):
     return Case(scores, against_population, {m: np.tile(one, (4, 1)) for m, one in many.items()})
 
 
-def shared_runs(seeds, rng):
+def shared_runs(seeds, rng, tasks=slice(None)):
     """Each run is scored on every task, so the tasks' errors are related."""
-    many = dict(zip("ab", bert(), strict=True))
+    many = dict(zip("ab", bert()[..., tasks], strict=True))
     return Case({m: rng.choice(runs, seeds) for m, runs in many.items()}, against_population, many)
+
+
+def declared_apart(simulate, rng):
+    return simulate(rng)._replace(shared_runs=False)
 
 
 def games_drawn(tasks, rng):
@@ -219,6 +222,15 @@ EQUALS = {
     "20 equal models, normal, 5 tasks × 3 seeds": partial(equal_models, "normal", 5, 3),
     "20 equal models, skewed, 26 tasks × 3 seeds": partial(equal_models, "skewed", 26, 3),
 }
+APART = {
+    f"{name}, shared_runs=False": partial(declared_apart, simulate)
+    for name, simulate in {
+        "normal, 5 tasks × 2 seeds": partial(two_models, "normal", 5, 2),
+        "skewed, 26 tasks × 3 seeds": partial(two_models, "skewed", 26, 3),
+        "failing, 5 tasks × 3 seeds": partial(two_models, "failing", 5, 3),
+        "real: Atari, 3 seeds": partial(seeds_drawn, atari, 3),
+    }.items()
+}
 SCENARIOS = {
     **{
         f"{kind}, {tasks} tasks × {seeds} seeds": partial(two_models, kind, tasks, seeds)
@@ -239,8 +251,10 @@ SCENARIOS = {
     "real: BERT, 3 runs on each task": partial(seeds_drawn, bert, 3),
     "real: BERT, 5 runs on each task": partial(seeds_drawn, bert, 5),
     "real: BERT, 5 runs scored on all tasks": partial(shared_runs, 5),
+    "real: BERT, 3 runs scored on 30 subcases": partial(shared_runs, 3, tasks=slice(-30, None)),
+    **APART,
     **EQUALS,
     **NEW_TASKS,
 }
 LIMITS = {"one run in 10 collapses, 3 tasks × 3 seeds": partial(two_models, "collapsing", 3, 3)}
-FEWER = dict.fromkeys(NEW_TASKS, 60) | dict.fromkeys(EQUALS, 100)
+FEWER = dict.fromkeys(NEW_TASKS, 60) | dict.fromkeys([*EQUALS, *APART], 100)

@@ -31,7 +31,8 @@ def arrange(
         refuse_repeats(scores, ["model", "task", *splits])
     else:
         notes.append("With no seed=, each row is taken as an independent run.")
-    if not (keep := _supported(labels["model"], labels["task"], missing, notes)).all():
+    dropped: list[str] = []
+    if not (keep := _supported(labels["model"], labels["task"], missing, dropped)).all():
         labels, values = {role: one.take(keep) for role, one in labels.items()}, values[keep]
 
     model, task = labels["model"], labels["task"]
@@ -74,7 +75,8 @@ def arrange(
             "shared_runs=True needs seed= and no fold=, and the same seeds on several tasks."
         )
     if shared is None and data.is_shared:
-        notes.append(_sharing_note(labels["seed"], cell, values))
+        notes.append(_sharing_note(model, labels["seed"], cell, values))
+    notes += dropped
     return data
 
 
@@ -119,12 +121,21 @@ def _run_numbers(model: Integers, seed: Integers, task: Integers, values: Floats
     return np.argsort(np.lexsort((fingerprints, values[first], task[first], model[first])))[run]
 
 
-def _sharing_note(seed: Factor, cell: Integers, values: Floats) -> str:
-    if _is_sorted(seed, cell, values):
+def _sharing_note(model: Factor, seed: Factor, cell: Integers, values: Floats) -> str:
+    names = list(map(str, seed.levels))
+    number = np.argsort(np.lexsort((names, list(map(len, names)))))[seed.codes]
+    by_seed = np.lexsort((number, cell))
+    of_model = np.split(by_seed, np.cumsum(np.bincount(model.codes))[:-1])
+    ranked = [
+        label
+        for label, rows in zip(model.levels, of_model, strict=True)
+        if _is_sorted(values[rows], cell[rows])
+    ]
+    if ranked:
         return (
-            "Scores with one seed label are taken as one run, but on every task the seeds are in "
-            "order of score. If the table was sorted, they are ranks and not runs, and the "
-            "intervals are too wide: say shared_runs=False."
+            "Scores with one seed label are taken as one run, but on every task the seeds of "
+            f"{listing(sorted(ranked, key=str))} are in order of score. If the table was sorted, "
+            "they are ranks and not runs, and the intervals are too wide: say shared_runs=False."
         )
     return (
         "Scores with one seed label are taken as one run that those tasks scored. If every task "
@@ -132,14 +143,11 @@ def _sharing_note(seed: Factor, cell: Integers, values: Floats) -> str:
     )
 
 
-def _is_sorted(seed: Factor, cell: Integers, values: Floats) -> bool:
-    """Whether seeds are numbered by score on every task, as in some published tables."""
-    names = list(map(str, seed.levels))
-    number = np.argsort(np.lexsort((names, list(map(len, names)))))
-    order = np.lexsort((number[seed.codes], cell))
-    same_cell = np.diff(cell[order]) == 0
-    steps = np.sign(np.diff(values[order]))[same_cell]
-    distinct_scores = 1 + np.bincount(cell[order][1:][same_cell], steps != 0)
+def _is_sorted(values: Floats, task: Integers) -> bool:
+    """Whether scores rise within every task, or fall, as in some published tables."""
+    same_task = np.diff(task) == 0
+    steps = np.sign(np.diff(values))[same_task]
+    distinct_scores = 1 + np.bincount(task[1:][same_task], steps != 0)
     log_chance = -special.gammaln(1 + distinct_scores).sum()
     return bool(np.ptp(steps) < 2 and log_chance < np.log(_SORTED_BY_CHANCE))
 

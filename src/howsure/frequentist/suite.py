@@ -51,9 +51,8 @@ class Counterparts:
         at_bounds = series.on_bounds * self._range / (series.scores + 2)
         covariance = np.diag((series.own_variance + at_bounds**2)[:, 0])
         sds = np.sqrt(self._variance[:, 0])
-        covariance += np.outer(sds, sds) * (
-            self._correlation() if series.paired else np.eye(len(sds))
-        )
+        correlation = self._correlation() if series.paired else np.eye(len(sds))
+        covariance += np.outer(sds, sds) * correlation
         values, df = series.estimates[:, 0], series.df[:, 0]
         return Pairs.of(values, covariance, df, "corrected", independent=not series.paired)
 

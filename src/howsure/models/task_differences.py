@@ -59,8 +59,11 @@ class TaskDifferences(Model):
     def define(self, pm: Any) -> None:
         gaps, count = self.gaps, len(self.gaps.tasks)
         task = add_dim(pm, "task", gaps.tasks)
-        prior = pm.Normal.dist(self.centre, CENTRE_SD * self.scale)
-        typical = self._within_reach(pm, "typical_difference", prior)
+        prior = "typical_difference", self.centre, CENTRE_SD * self.scale
+        if np.isfinite(self.reach):
+            typical = pm.TruncatedNormal(*prior, lower=-self.reach, upper=self.reach)
+        else:
+            typical = pm.Normal(*prior)
         spread = pm.HalfCauchy("task_spread", self.scale)
         df = 1 + pm.Gamma("df_past_one", 2, self.tail_rate)
 
@@ -92,7 +95,9 @@ class TaskDifferences(Model):
         return {"se": ("task", self.gaps.errors)}
 
     def reduction(self) -> Reduction:
-        return Reduction(self._log_density, np.array([0.0, -0.5, 2.5, 0.0]), None, self._complete)
+        seen = (self.gaps.differences - self.centre) / self.scale
+        start = np.array([np.median(seen), np.log(max(seen.std(), 0.3)), 2.5, 0.0])
+        return Reduction(self._log_density, start, None, self._complete)
 
     def latent(self, draws: NamedDraws, rng: np.random.Generator) -> NamedDraws:
         expected, spread, df = self._parameters(draws)
@@ -129,10 +134,6 @@ class TaskDifferences(Model):
     def too_small(self) -> str | None:
         count = len(self.gaps.tasks)
         return f"With only {count} tasks, a pass does not mean much." if count < 15 else None
-
-    def _within_reach(self, pm: Any, name: str, prior: Any) -> Any:
-        limit = self.reach if np.isfinite(self.reach) else None
-        return pm.Truncated(name, prior, limit and -limit, limit)
 
     def _parameters(self, draws: NamedDraws) -> tuple[Floats, Floats, Floats]:
         """The centre of the observed differences, the spread and the degrees of freedom."""

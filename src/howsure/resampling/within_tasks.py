@@ -125,9 +125,10 @@ def resampled(
     for models in designs.values():
         statistic = _OnOneDesign.of([one.aggregates[model] for model in models for one in series])
         resampler = Resampler(statistic, np.arange(statistic.systems))
-        drawn = (
-            resampler.posterior(count, 0, 1, rng) if bayesian else resampler.bootstrap(count, rng)
-        )
+        if bayesian:
+            drawn = resampler.posterior(count, strength=0, scale=1, rng=rng)
+        else:
+            drawn = resampler.bootstrap(count, rng)
         # Weights are the dearest part, so models share them. Shuffling unties the models.
         for model, own in zip(models, np.hsplit(drawn, len(models)), strict=True):
             values[model] = own.T if series[0].paired else own.take(rng.permutation(count), 0).T
@@ -163,7 +164,8 @@ class _OnOneDesign(Statistic):
 
     @property
     def width(self) -> int:
-        return 4 * len(self.scheme.items)
+        # So `finish` gets about 100,000 weights at a time, which stay in the processor's cache.
+        return 5 * len(self.scheme.items)
 
     def draw_prior(
         self, rows: int, strength: float, scale: Floats, order: Integers, rng: np.random.Generator
@@ -182,7 +184,8 @@ class _OnOneDesign(Statistic):
     def _score_weights(self, run_weights: Floats) -> Floats:
         """From (resample, run) to (score, resample), with the same total on every task."""
         runs = self.aggregates[0].runs
-        relative = np.ascontiguousarray(run_weights.T / run_weights.mean(axis=1))[self.scheme.unit]
+        relative = run_weights.T[self.scheme.unit]
+        relative /= run_weights.mean(axis=1)
         if self._is_rescaled:
             task_means = task_sums(runs, 1 / runs.sizes[runs.task]) @ relative
             relative = 1 + runs.overlap[runs.task, None] * (relative - task_means[runs.task])

@@ -47,8 +47,8 @@ def describe_suite(result: Answer, model: SuiteBootstrap) -> list[Block]:
         + " They allow for the overlap between folds."
         * has_folds,
         "The posterior is a Bayesian bootstrap's, with Student's scale for few runs and a bias "
-        "term for the median. Its prior mass is under one unseen score as extreme as any seen, "
-        "and up to two at the bounds.",
+        "term for the median. Its prior mass is up to one unseen extreme score, and up to two at "
+        "the bounds.",
     ]
 
 

@@ -37,7 +37,9 @@ def upgrade(old: SimpleNamespace, result: Answer) -> Answer:
 def _task_runs(old: SimpleNamespace) -> TaskRuns:
     """A `span` past 1 meant that every task scored the same runs, in the same order."""
     run = np.arange(len(old.values))
-    return TaskRuns(old.values, old.sizes, old.folds, run % old.sizes[0] if old.span > 1 else run)
+    if getattr(old, "span", 1) > 1:
+        run %= old.sizes[0]
+    return TaskRuns(old.values, old.sizes, old.folds, run)
 
 
 def _with_pairs(quantity: Quantity, result: Answer, paired: bool) -> Quantity:

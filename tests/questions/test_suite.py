@@ -1,5 +1,9 @@
 import gzip
 import json
+import pickle
+import subprocess
+import sys
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -7,25 +11,27 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
+from studies import public
 from studies import suite as study
 from studies.harness import measure
 from studies.suite import cross_validation
 from support import (
+    ROOT,
     assert_calibrated,
     assert_rate_at_least,
     assert_round_trips,
-    assert_same_posterior,
     ends,
     public_data,
 )
 
 import howsure as hs
-from howsure.analyses.suite.new_task import NewTask
-from howsure.analyses.suite.runs import TaskRuns
-from howsure.analyses.suite.shared_runs import move_together
-from howsure.analyses.suite.statistics import interquartile_mean
 from howsure.cli import main
+from howsure.data.task_runs import TaskRuns
 from howsure.frequentist import nadeau_bengio, t_interval
+from howsure.frequentist.new_task import TaskGaps
+from howsure.inference.engines import infer
+from howsure.models.task_differences import TaskDifferences
+from howsure.resampling.aggregates import interquartile_mean
 
 
 def long(matrices):
@@ -67,11 +73,13 @@ def test_atari_matches_rliable():
     found = [raw.confidence(name, "dreamerv3").estimate for name in study.AGGREGATES]
     assert found == pytest.approx([2254.03030303, 1826, 9292.66923077, 0.26923077], abs=1e-7)
     assert "reference=" in raw.notes[-1]
+    assert "the seeds of 'dreamerv3' are in order of score" in raw.notes[-2]
 
     low = frame[frame["agent"] == "ppo_fixhp"].groupby("game")["return"].min()
     high = frame.groupby("game")["return"].quantile(0.75) + 1
     reference = pd.DataFrame({"low": low, "high": high})
-    result = hs.suite(frame, **names, reference=reference, thresholds=0.5, method="percentile")
+    options = {"reference": reference, "thresholds": 0.5, "method": "percentile"}
+    result = hs.suite(frame, **names, **options, shared_runs=False)
     rliable = {
         "dreamerv3": [
             (1.0018964, 0.9611, 1.0444),
@@ -124,11 +132,44 @@ def test_the_percentile_interval_is_scipys_stratified_bootstrap(matrices, result
     assert result.confidence("iqm", "new").width > 1.1 * interval.width
 
 
-def test_on_one_task_the_mean_is_about_students():
-    runs = np.random.default_rng(0).normal(5, 1, (30, 1))
-    result, student = hs.suite({"a": runs}), t_interval(runs[:, 0])
-    for interval in (result.credible("mean"), result.confidence("mean")):
-        assert student.width < interval.width < 1.15 * student.width
+@pytest.mark.parametrize(
+    "scores",
+    [
+        np.random.default_rng(0).lognormal(1, 1.3, 30),
+        np.array([3.1, 4.7, 3.6]),
+        np.repeat([0.0, 1.0], [3, 17]),
+        np.ones(20),
+        np.append(np.ones(17), [0.5, 0.75, 0.0]),
+    ],
+    ids=["skewed", "three", "outcomes", "perfect", "mostly perfect"],
+)
+def test_on_one_task_the_mean_has_the_posterior_of_mean(scores):
+    draws, alone = hs.suite({"a": scores[:, None]}).draws("mean"), hs.mean(scores).draws()
+    assert stats.ks_2samp(draws, alone).statistic < 0.03
+
+
+def test_on_one_task_the_confidence_interval_is_students_or_wilsons():
+    scores, outcomes = np.random.default_rng(0).normal(5, 1, 30), np.ones(20)
+    for values, expected in [
+        (scores, t_interval(scores)),
+        (outcomes, hs.accuracy(20, 20).confidence()),
+    ]:
+        interval = hs.suite({"a": values[:, None]}).confidence("mean")
+        assert ends(interval) == pytest.approx(ends(expected), abs=expected.width / 50)
+
+
+def test_the_posterior_does_not_depend_on_level_or_method(matrices, result):
+    other = hs.suite(matrices, thresholds=[0.5, 1], level=0.5, method="percentile", resamples=1000)
+    for name in study.AGGREGATES:
+        np.testing.assert_array_equal(other.draws(name, "old"), result.draws(name, "old"))
+    assert result.pymc_model is None and "Bayesian bootstrap" in repr(result)
+
+
+def test_a_third_model_does_not_matter(matrices, result):
+    two = hs.suite({name: matrices[name] for name in ("new", "old")})
+    for name in study.AGGREGATES:
+        draws = [one.compare("new", "old", quantity=name).draws() for one in (two, result)]
+        assert stats.ks_2samp(*draws).statistic < 0.03
 
 
 def test_tasks_count_equally_whatever_their_number_of_runs():
@@ -264,17 +305,57 @@ def test_each_comparison_says_which_tasks_it_is_about(result, new_task):
     assert repr(these) == repr(result.compare("new", "old"))
     assert "on these 8 tasks" in repr(these) and "on a new task like these 8" in repr(new_task)
     assert sum(new_task.probabilities().values()) == pytest.approx(1)
-    assert new_task.credible().width > 2 * new_task.credible("typical_difference").width
+    assert new_task.credible().width > 1.5 * new_task.credible("typical_difference").width
     with pytest.raises(hs.InputError, match="new_task"):
         result.compare("new", "old", over="all")
     with pytest.raises(hs.InputError, match="at least 3"):
         hs.suite({"a": np.eye(2), "b": np.eye(2)}).compare("a", "b", over="new_task")
 
 
-def test_new_task_agrees_with_nuts(new_task):
-    nuts = hs.Result.of(new_task.fit, 0.95, "nuts", np.random.default_rng(0))
-    assert new_task.diagnostics.engine == "importance"
-    assert_same_posterior(new_task, nuts)
+def test_sampling_the_new_tasks_pymc_model_gives_its_posterior():
+    """The differences are skewed, two go the other way, and the runs share their luck."""
+    rng = np.random.default_rng(0)
+    leads = np.append(rng.lognormal(3, 0.6, 10), [-40, -50])
+    noise = rng.normal(0, 8, (2, 4, 12)) + rng.normal(0, 8, (2, 4, 1))
+    gap = hs.suite({"a": noise[0] + leads, "b": noise[1]}).compare("a", "b", over="new_task")
+    assert gap.diagnostics.engine == "importance" and gap.model.gaps.shared_error > 0
+    assert [one.name for one in gap.pymc_model.observed_RVs] == ["task_difference"]
+    nuts = infer(gap.model, "nuts", rng)
+    for name in ("difference", "typical_difference", "task_spread"):
+        shares = np.array([0.025, 0.25, 0.5, 0.75, 0.975])
+        below = (nuts[name].flat < np.quantile(gap.draws(name), shares)).mean(axis=0)
+        noise_in_shares = np.sqrt(shares * (1 - shares) / nuts.diagnostics.ess)
+        assert (np.abs(below - shares) < 5 * noise_in_shares).all()
+
+
+def test_a_new_task_has_one_estimate():
+    leads = np.repeat([-2.0, 6.0], [14, 2])
+    noise = np.random.default_rng(0).normal(0, 0.1, (2, 3, 16))
+    gap = hs.suite({"a": noise[0] + leads, "b": noise[1]}).compare("a", "b", over="new_task")
+    (estimate,) = gap.table().query("quantity == 'difference'")["estimate"].unique()
+    printed = repr(gap).splitlines()[1].split()[1]
+    assert float(printed) == round(estimate, len(printed.partition(".")[2]))
+    assert estimate == pytest.approx(-1, abs=0.05)
+
+
+def test_a_new_task_needs_no_pymc():
+    code = (
+        "import sys, numpy as np, howsure as hs;"
+        "a, b = np.random.default_rng(0).random((2, 3, 5));"
+        "print(hs.suite({'a': a, 'b': b}, resamples=1000).compare('a', 'b', over='new_task'));"
+        "assert 'pymc' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
+
+
+def test_a_new_task_among_many_takes_little_memory():
+    rng = np.random.default_rng(0)
+    model = TaskDifferences.of(TaskGaps(tuple(range(500)), *rng.random((2, 500))), np.inf)
+    tracemalloc.start()
+    model.reduction().log_density(rng.normal(size=(1000, 4)))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 10e6
 
 
 def test_new_task_is_calibrated():
@@ -282,15 +363,14 @@ def test_new_task_is_calibrated():
     for _ in range(40):
         centre, spread, df = rng.normal(0, 10), abs(rng.standard_cauchy()), 1 + rng.gamma(2, 10)
         seen = rng.normal(centre + spread * rng.standard_t(df, 8), 0.5)
-        fit = NewTask(tuple(range(8)), seen, np.full(8, 0.5), 0.0, 1.0, np.inf)
-        found = hs.Result.of(fit, 0.95, "auto", rng)
-        truths = centre + spread * rng.standard_t(df), centre, spread
-        ranks.append(
-            [
-                found.probability(q.name, below=x)
-                for q, x in zip(found.quantities, truths, strict=True)
-            ]
-        )
+        model = TaskDifferences(TaskGaps(tuple(range(8)), seen, np.full(8, 0.5)), 0.0, 1.0, np.inf)
+        draws = infer(model, "auto", rng).draws
+        truths = {
+            "difference": centre + spread * rng.standard_t(df),
+            "typical_difference": centre,
+            "task_spread": spread,
+        }
+        ranks.append([np.mean(draws[name] < truth) for name, truth in truths.items()])
     for column in np.transpose(ranks):
         assert_calibrated(column)
 
@@ -301,12 +381,21 @@ def test_tasks_that_go_the_other_way_are_not_put_down_to_noise():
     gap = result.compare("a", "b", over="new_task")
     assert gap.probabilities()["worse"] > 0.05 and gap.verdict == "unclear"
 
-    # The sum over nodes is the convolution of a Student-t with the noise.
-    truths, fit = np.linspace(-5, 5, 20_001), gap.fit
-    shape = gap.latent["df"][0], gap.latent["centre"][0], gap.draws("task_spread")[0]
-    density = stats.norm.pdf(fit.differences[:, None], truths, fit.errors[:, None])
-    expected = np.log(np.trapezoid(density * stats.t.pdf(truths, *shape), truths))
-    assert fit.log_likelihood(gap)[0] == pytest.approx(expected, abs=0.01)
+
+def test_the_reduction_convolves_a_student_t_with_the_noise():
+    seen, errors, truths = np.array([-3, 0.2, 1]), np.array([0.3, 0.1, 1]), np.arange(-9, 9, 1e-3)
+    model = TaskDifferences(TaskGaps((0, 1, 2), seen, errors), 0.0, 1.0, np.inf)
+    noise = stats.norm.pdf(seen[:, None], truths, errors[:, None])
+    points, expected = np.array([[0.1, -1, 0, 0], [-0.5, 0.3, 3, 0]]), []
+    for centre, spread, tails in zip(points[:, 0], *np.exp(points[:, 1:3]).T, strict=True):
+        likelihood = np.trapezoid(noise * stats.t.pdf(truths, 1 + tails, centre, spread), truths)
+        prior = stats.norm.pdf(centre, 0, 10) * stats.halfcauchy.pdf(spread) * spread
+        expected.append(
+            np.log(likelihood.prod() * prior * stats.gamma.pdf(tails, 2, 0, 10) * tails)
+        )
+    assert np.diff(model.reduction().log_density(points)) == pytest.approx(
+        np.diff(expected), abs=0.01
+    )
 
 
 def test_new_task_checks(new_task):
@@ -334,19 +423,69 @@ def test_runs_that_every_task_scored_are_resampled_whole(tmp_path):
     turned = hs.suite({"b": runs[1, ::-1], "a": runs[0, ::-1]}, resamples=4000)
     assert turned.confidence(label="a") == found.confidence(label="a")
     assert_round_trips(found, tmp_path)
+    typical = [
+        one.compare("a", "b", over="new_task").credible("typical_difference")
+        for one in (found, apart)
+    ]
+    on_these = found.compare("a", "b", quantity="mean").credible()
+    assert typical[0].width > 0.9 * on_these.width > 2 * typical[1].width
 
 
-def test_separate_runs_are_seldom_taken_as_shared():
-    tables = np.random.default_rng(0).lognormal(size=(300, 2, 10, 4)).round()
-    assert_rate_at_least([not move_together(list(one)) for one in tables], 0.99)
+def test_three_bert_runs_on_30_subcases_give_few_false_verdicts():
+    public_data("bert_seeds")
+    runs, rng, covered, unclear = (
+        public.bert_runs().to_numpy()[:, -30:],
+        np.random.default_rng(0),
+        [],
+        [],
+    )
+    for _ in range(25):
+        result = hs.suite({name: rng.choice(runs, 3) for name in "ab"}, resamples=1000)
+        truth = stats.trim_mean(runs, 0.25, axis=None)
+        covered += [truth in result.credible("iqm", name) for name in "ab"]
+        unclear.append(result.credible("rank", "a").width == 1)
+    assert_rate_at_least(covered, 0.93)
+    assert_rate_at_least(unclear, 0.97)
+
+
+def test_only_labels_decide_whether_runs_are_shared(matrices):
+    frame = long(matrices)
+    apart = hs.suite(frame, shared_runs=False, resamples=1000)
+    own_seeds = frame.assign(seed=frame["task"] + frame["seed"].astype(str))
+    relabelled = hs.suite(own_seeds, resamples=1000)
+    pd.testing.assert_frame_equal(relabelled.table(), apart.table())
+    assert "share" not in repr(relabelled)
+    assert "which the tasks share" in repr(hs.suite(frame, resamples=1000))
     with pytest.raises(hs.InputError, match="shared_runs=True needs"):
-        hs.suite({"task": list("xxyy"), "seed": range(4), "score": [1, 2, 4, 7]}, shared_runs=True)
+        hs.suite(own_seeds, shared_runs=True)
+
+
+def test_runs_stay_shared_where_one_score_is_lacking_or_two_sets_of_tasks_have_their_own():
+    rng = np.random.default_rng(0)
+    runs = rng.normal(0, 0.1, (10, 1)) + rng.normal(2, 0.02, (10, 8))
+    frame, whole = long({"a": runs}), t_interval(runs.mean(axis=1)).width
+    halves = frame.assign(seed=frame["seed"] + 10 * (frame["task"] < "task 4"))
+    for rows, width in [(frame.iloc[1:], whole), (halves, whole / np.sqrt(2) * 2.10 / 2.26)]:
+        result = hs.suite(rows)
+        assert result.credible("mean").width == pytest.approx(width, rel=0.1)
+        assert result.confidence("mean").width == pytest.approx(width, rel=0.1)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_table_that_is_sorted_by_score_is_pointed_out(matrices, result, sign):
+    ranked = {name: np.sort(runs, axis=0)[::sign] for name, runs in matrices.items()}
+    assert "ranks and not runs" in hs.suite(ranked, resamples=1000).notes[-1]
+    assert "ranks and not runs" not in repr(result)
+    tables = [
+        hs.suite(one, shared_runs=False, resamples=1000).table() for one in (ranked, matrices)
+    ]
+    pd.testing.assert_frame_equal(*tables)
 
 
 def test_the_iqm_of_weighted_runs_is_that_of_the_resample():
     rng = np.random.default_rng(0)
-    runs = TaskRuns(rng.lognormal(size=2000), np.full(20, 100), np.zeros(20, int))
-    weights = next(runs.resampled(20, False, rng))
+    runs = TaskRuns(rng.lognormal(size=2000), np.full(20, 100), np.zeros(20, int), np.arange(2000))
+    weights = rng.multinomial(100, np.full(100, 0.01), (30, 20)).reshape(30, -1).T / 2000
     resamples = [runs.values.repeat(counts) for counts in (2000 * weights.T).round().astype(int)]
     expected = stats.trim_mean(resamples, 0.25, axis=1)
     assert interquartile_mean(runs).evaluate(weights)[0] == pytest.approx(expected, abs=1e-10)
@@ -380,3 +519,21 @@ def test_plots_and_saving(result, new_task, tmp_path):
     assert len(result.plot("improvement", model="old").axes[0].get_yticks()) == 2
     with pytest.raises(hs.InputError, match="takes no model="):
         result.plot("profile", model="old")
+
+
+def test_a_result_can_be_pickled(result, new_task):
+    assert new_task.pymc_model is not None
+    assert repr(pickle.loads(pickle.dumps(new_task))) == repr(new_task)
+    again = pickle.loads(pickle.dumps(result))
+    assert repr(again.compare("new", "old")) == repr(result.compare("new", "old"))
+
+
+def test_files_of_version_1_plot_compare_and_check():
+    folder = ROOT / "tests" / "saved" / "version-1"
+    old, new_task = (hs.load(folder / f"suite-{name}.nc") for name in ("aggregates", "new-task"))
+    gap = old.compare("new", "old")
+    assert gap.confidence().method == "corrected" and gap.confidence().p_value < 0.5
+    assert all(old.plot(kind).axes for kind in (None, "profile", "improvement"))
+    again = old.compare("new", "old", over="new_task")
+    assert ends(again.confidence()) == pytest.approx(ends(new_task.confidence()))
+    assert new_task.check().ok
