@@ -82,7 +82,8 @@ def alarms_of(name, scenario, repeats):
     for repeat in range(repeats):
         rng = np.random.default_rng([zlib.crc32(name.encode()), repeat])
         result = scenario(rng)
-        yield {symptom.name for symptom in alarms(result.fit.symptoms(result, rng))}
+        symptoms = result.model.symptoms(result.named_draws, rng)
+        yield {symptom.name for symptom in alarms(symptoms)}
 
 
 if __name__ == "__main__":
