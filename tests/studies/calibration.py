@@ -14,12 +14,13 @@ from scipy import special, stats
 
 import howsure as hs
 from studies import public
-from studies.harness import ours
+from studies.harness import by_upper_end, ours
 
 REPEATS, SLICE = 400, 4
 PEER_REPEATS = {"SciPy": 100}
 # BCa's jackknife takes time and memory in the square of the items.
 MOST_BOOTSTRAPPED = 1000
+ERRORS = ("ece", "mce", "miscalibration_area", "ence")
 _GRID = (np.arange(200_000) + 0.5) / 200_000
 
 
@@ -31,7 +32,10 @@ class Case(NamedTuple):
 
 
 def analyse_all(result, truths):
-    return {k: v for name, truth in truths.items() for k, v in ours(result, truth, name).items()}
+    """A posterior has no mass on an error of exactly zero, so there its upper end is judged."""
+    found = {k: v for name, truth in truths.items() for k, v in ours(result, truth, name).items()}
+    credible = {k: v for k, v in found.items() if k[0] in ERRORS and k[1] != "confidence"}
+    return found | by_upper_end(credible)
 
 
 def analyse(case, rng):

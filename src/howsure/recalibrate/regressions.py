@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import special
 
-from howsure.analyses.regression_calibration.inputs import FEWEST_DRAWS, Predictions, read_outcomes
+from howsure.data.forecast_inputs import FEWEST_DRAWS, Predictions, read_outcomes
 from howsure.core.checks import check_level
 from howsure.core.errors import InputError
 from howsure.core.types import Floats

@@ -35,8 +35,9 @@ _MODELS = {
     "or their prompts, were treated as random.",
     "metric": "The metric's posterior is the Bayesian bootstrap's, with a little prior weight on "
     "items that the sample may have missed. The test items were treated as random.",
-    "calibration": "Predictions were put in bins by their probability, and each bin's accuracy has "
-    "a Beta posterior. The test items were treated as random.",
+    "calibration": "Predictions were put in bins by their probability, and the bins' accuracies were "
+    "pooled about a logistic trend (Cox 1958), with exceptions allowed. The test items were "
+    "treated as random.",
 }
 
 

@@ -1,5 +1,7 @@
 import json
 
+import arviz as az
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,10 +17,10 @@ from support import (
 )
 
 import howsure as hs
-from howsure.analyses.calibration.pooling import draw_trusts, prior_trust
-from howsure.analyses.regression_calibration.curve import LEVELS, area_of_splits, splits
-from howsure.analyses.regression_calibration.ratios import ErrorRatios
 from howsure.cli import main
+from howsure.inference.engines import infer
+from howsure.models.calibration.curve import CalibrationCurve
+from howsure.models.calibration.ratios import CalibrationRatios
 
 rng = np.random.default_rng(0)
 MEAN, SD = rng.normal(size=1000), rng.lognormal(0, 0.4, 1000)
@@ -156,37 +158,88 @@ def test_intervals_hold_together(rows):
         assert 0 < found.credible(name).width < np.inf
 
 
-def test_simulation_based_calibration():
-    generator, areas, scales = np.random.default_rng(6), [], []
-    shape, tree = np.array([3.0, 10.0]), splits(LEVELS, (1, 1))
-    for trust in prior_trust(80, generator):
-        truth, cells = tree.draw_prior(np.array([trust]), generator), np.ones(1)
-        while len(cells) < len(LEVELS) - 1:
-            left = cells * truth[0, len(cells) - 1 : 2 * len(cells) - 1]
-            cells = np.column_stack([left, cells - left]).ravel()
-        shares = splits(np.append(0.0, generator.multinomial(100, cells).cumsum()), (1, 1))
-        ratio = np.maximum(generator.gamma(trust, 1 / trust, 2), 1e-100) ** -0.5
-        seen = ratio * np.sqrt(generator.gamma(shape, 1 / shape))
-        parts = {"trust": shares, "scale": ErrorRatios(2 * shape, seen, np.ones(2), shape)}
-        found = draw_trusts(parts, None, "exact", generator)[0]
-        drawn = area_of_splits(shares.draw(found["trust"][:200], generator))
-        areas.append(np.mean(drawn < area_of_splits(truth)))
-        scales.append(np.mean(parts["scale"].draw(found["scale"], generator)[:, 0] < ratio[0]))
-    assert_calibrated(areas)
-    assert_calibrated(scales)
+def test_simulation_based_calibration_of_the_curve():
+    generator, ranks = np.random.default_rng(6), []
+    for roughness in generator.random(60):
+        chances = np.ones(1)
+        for stiffness in (0, 1, 4, 16, 64, 256, 1024):
+            shape = 0.25 + stiffness * (1 / roughness - 1) / 2
+            lower = chances * generator.beta(shape, shape, len(chances))
+            chances = np.column_stack([lower, chances - lower]).ravel()
+        draws = CalibrationCurve(generator.multinomial(100, chances)).closed_form(generator)
+        area = np.abs(chances.cumsum() - np.arange(1, 129) / 128).mean()
+        ranks.append(np.mean(draws["miscalibration_area"] < area))
+    assert_calibrated(ranks)
 
 
-def test_nuts_agrees(result):
-    assert_same_posterior(result, hs.regression_calibration(Y, MEAN, SD, engine="nuts"))
+def test_simulation_based_calibration_of_the_ratios():
+    generator, errors, ranks = np.random.default_rng(7), np.array([0.3, 0.1, 0.3]), []
+    for _ in range(150):
+        intercept, tilt = generator.standard_normal(2) ** 3 * [1, 0.5]
+        trend = intercept + tilt * np.array([-1, 0, 1])
+        logs = generator.normal(trend, abs(generator.normal(0, 0.5)))
+        model = CalibrationRatios(generator.normal(logs, errors), errors, np.exp([-1, 0, 1]))
+        ranks.append(np.mean(model.closed_form(generator)["ence"] < np.abs(np.expm1(logs)).mean()))
+    assert_calibrated(ranks)
+
+
+def test_nuts_agrees_on_skewed_errors():
+    y = SD[:150] * (np.random.default_rng(8).exponential(1.3, 150) - 1)
+    found, sampled = (
+        hs.regression_calibration(y, np.zeros(150), SD[:150], engine=e) for e in ("exact", "nuts")
+    )
+    assert_same_posterior(found, sampled)
+    # The engine is that of the curve, so the ratios are sampled on their own.
+    ence = infer(found.model.parts[1], "nuts", np.random.default_rng(0))["ence"]
+    for share in (0.025, 0.5, 0.975):
+        below = found.probability("ence", below=ence.quantile(share).item())
+        assert below == pytest.approx(share, abs=0.15 * np.sqrt(share * (1 - share)))
+
+
+def test_each_interval_is_what_it_is_called(result):
+    other = hs.regression_calibration(Y, MEAN, SD, rng=1)
+    for name in NAMES:
+        assert name in result.pymc_model.named_vars
+        assert ends(result.credible(name)) == pytest.approx(az.hdi(result.draws(name), prob=0.95))
+        assert other.confidence(name) == result.confidence(name)
+        assert ends(result.confidence(name)) != ends(result.credible(name, method="eti"))
 
 
 def test_checks_plots_and_files(tmp_path):
     found = hs.regression_calibration(Y[:200], MEAN[:200], SD[:200])
-    assert found.check().ok and found.sensitivity().ok
-    assert np.isfinite(found.log_likelihood()["log_likelihood"]["hits"]).all()
-    assert len(assert_round_trips(found, tmp_path).plot().axes) == 2
-    points = found.plot("errors").axes[0].lines[-1].get_xydata()
-    np.testing.assert_array_equal(points.T, [found.fit.ratios.rmv, found.fit.ratios.rmse])
+    loaded = assert_round_trips(found, tmp_path)
+    assert (tmp_path / "result.nc").stat().st_size < 800_000
+    assert found.check().ok and found.sensitivity().ok and loaded.check().ok
+    assert len(loaded.plot().axes) == 2
+    points, ratios = found.plot("errors").axes[0].lines[-1].get_xydata(), found.about["ratios"]
+    np.testing.assert_array_equal(points.T, [ratios.rmv, ratios.rmse])
+
+
+def test_check_finds_a_sharp_bend():
+    y = np.where(np.arange(1000) % 10, MEAN + NOISE, MEAN + 0.5 * SD)
+    assert not hs.regression_calibration(y, MEAN, SD).check().ok
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_arviz_works_on_the_items_in_their_order():
+    found = hs.regression_calibration(Y[:80], MEAN[:80], SD[:80], curve="quantile", levels=[0.5])
+    idata = found.check(log_likelihood=True).idata
+    steps = np.floor(128 * stats.norm.cdf(Y, MEAN, SD)[:80])
+    np.testing.assert_array_equal(idata["observed_data"]["step"], steps)
+    loo = az.loo(idata, pointwise=True)
+    assert loo.n_data_points == 80 and loo.pareto_k.max() < 0.7
+    az.psense_summary(idata, var_names=["miscalibration_area"])
+    plots = az.plot_ppc_dist, az.plot_ppc_pit, az.plot_ppc_interval, az.plot_loo_pit
+    for plot in (*plots, az.plot_prior_posterior, az.plot_forest):
+        plot(idata)
+        plt.close("all")
+
+
+def test_outcomes_that_are_judged_by_draws_can_be_checked():
+    values = np.random.default_rng(9).poisson(3, (31, 100))
+    found = hs.regression_calibration(values[0], draws=values[1:])
+    assert found.check(log_likelihood=True).ok
+    assert np.isfinite(found.idata["log_likelihood"]["step"]).all()
 
 
 def test_command(tmp_path, capsys, result):

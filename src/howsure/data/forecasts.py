@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from howsure.predictive.ensemble import BLOCK
 from howsure.core.blocks import blocks
 from howsure.core.types import Floats
 
@@ -15,16 +14,27 @@ type Forecast = Mixture | SampledForecasts
 
 # A mixture's CRPS is exact up to twice this many members, and interpolated beyond.
 _MOST_LAGS = 24
+# Items are scored in blocks of about this many numbers, which stay in the cache.
+_BLOCK = 2**16
 _LOG_ROOT_TAU = np.log(2 * np.pi) / 2
 
 
 @dataclass(frozen=True)
 class Judged:
-    """Each item's scores, and how many outcomes lie below the predicted p quantile, for any p."""
+    """Each item's scores, and how many outcomes lie below the predicted p quantile, for any p.
 
+    `pit` is the level of the quantile at each outcome, or with draws the middle of its range.
+    """
+
+    pit: Floats
     crps: Floats
     nll: Floats
     below: Callable[[Floats], Floats]
+
+    def inside(self, levels: Floats) -> Floats:
+        """How many outcomes lie in the central intervals of these levels."""
+        counts = self.below((1 + levels) / 2) - self.below((1 - levels) / 2)
+        return np.clip(counts, 0, len(self.pit))
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +59,8 @@ class Mixture:
     def judge(self, y: Floats) -> Judged:
         """Score the outcomes."""
         pit, crps, nll = _by_blocks(_mixture_scores, self.means - y[:, None], self.sds)
-        pit.sort()
-        return Judged(crps, nll, lambda p: np.searchsorted(pit, p, side="right").astype(float))
+        rising = np.sort(pit)
+        return Judged(pit, crps, nll, lambda p: np.searchsorted(rising, p, "right").astype(float))
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,12 +98,13 @@ class SampledForecasts:
         )
         counts = np.append(0, np.maximum(np.cumsum(starts - stops)[:-1], 0).cumsum())
         knots, counts = np.linspace(0, 1, ranks + 1), counts * (len(y) / counts[-1])
-        return Judged(crps, nll, lambda p: np.interp(p, knots, counts))
+        pit = (lowest + highest + 1) / (2 * ranks)
+        return Judged(pit, crps, nll, lambda p: np.interp(p, knots, counts))
 
 
 def _by_blocks(function: Callable[..., tuple[Floats, ...]], *arrays: Floats) -> Floats:
     """Apply a function to a few items at a time, and join what it returns."""
-    parts = blocks(len(arrays[0]), arrays[0].shape[1], BLOCK)
+    parts = blocks(len(arrays[0]), arrays[0].shape[1], _BLOCK)
     return np.hstack([function(*(array[part] for array in arrays)) for part in parts])
 
 

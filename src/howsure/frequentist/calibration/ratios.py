@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 from scipy import special
 
-from howsure.analyses.calibration.binning import equal_count
-from howsure.analyses.regression_calibration.forecasts import Forecast
 from howsure.core.types import Floats
+from howsure.data.bins import equal_count
+from howsure.data.forecasts import Forecast
 
 # Ratios are held above this, as errors of exactly zero have no likelihood.
 _LEAST = 1e-6
@@ -18,8 +18,7 @@ _LEAST = 1e-6
 class ErrorRatios:
     """Each bin's root mean squared error and root mean variance. It serves as `gaps.Bins`.
 
-    A bin's squared `ratio` of the two is a gamma with this `shape` around the true r². In the
-    pooled model, 1 / r² is Gamma(trust, trust).
+    A bin's squared `ratio` of the two is a gamma with this `shape` around the true r².
     """
 
     n: Floats
@@ -67,9 +66,9 @@ class ErrorRatios:
     def precision(self) -> float:
         return float(2 / np.linalg.norm(self.weights * self.ratio / np.sqrt(self.shape)))
 
-    def pulled(self, pull: Floats) -> Floats:
+    def tilted(self, multiplier: Floats) -> Floats:
         # To first order, on the log scale, where the likelihood is nearly normal.
-        step = pull * self.weights * self.ratio / (4 * self.shape)
+        step = multiplier * self.weights * self.ratio / (4 * self.shape)
         return self.ratio * np.exp(np.clip(step, -130, 50)) - 1
 
     def deviance(self, gaps: Floats) -> Floats:
@@ -85,13 +84,7 @@ class ErrorRatios:
         tails = np.array([[1 + level], [1 - level]]) / 2
         return self.rmse * np.sqrt(self.shape / special.gammaincinv(self.shape, tails))
 
-    def log_likelihood(self, trust: Floats) -> Floats:
-        """Of each bin's ratio, with its true value integrated out, up to a constant."""
-        worth, a, total = trust[:, None], self.shape, self.shape * self.ratio**2
-        kernel = -worth * np.log1p(total / worth) - a * np.log(worth + total)
-        return kernel - special.betaln(worth, a)
-
-    def draw(self, trust: Floats, rng: np.random.Generator) -> Floats:
-        """True ratios from their posterior, a row for each trust."""
-        worth = trust[:, None]
-        return np.sqrt((worth + self.shape * self.ratio**2) / rng.gamma(worth + self.shape))
+    def log_estimates(self) -> tuple[Floats, Floats]:
+        """Each bin's log ratio less its bias, and its standard error: a log-gamma's moments."""
+        bias = (special.digamma(self.shape) - np.log(self.shape)) / 2
+        return np.log(self.ratio) - bias, np.sqrt(special.polygamma(1, self.shape)) / 2

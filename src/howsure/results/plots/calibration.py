@@ -1,7 +1,7 @@
 """The reliability diagram."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,12 +9,11 @@ from matplotlib.figure import Figure
 
 from howsure.core.interval import Interval
 from howsure.core.types import Integers, Label
+from howsure.models.base import Joint
+from howsure.models.calibration.bins import CalibrationBins
+from howsure.results.answer import Answer
 from howsure.results.digits import Digits, level_text
 from howsure.results.plots.common import COLOURS, literal, new_figure
-from howsure.results.result import Result
-
-if TYPE_CHECKING:
-    from howsure.analyses.calibration.fit import BinnedCalibration
 
 _AXES = {
     "top-label": ("confidence", "accuracy"),
@@ -25,13 +24,16 @@ _AXES = {
 _MOST_PANELS = 20
 
 
-def plot_reliability(result: Result, fit: "BinnedCalibration") -> Figure:
+def plot_reliability(result: Answer) -> Figure:
     """Each bin's accuracy against its mean probability, over the bins' counts."""
-    shares, (xlabel, ylabel) = fit.shares, _AXES[fit.kind]
-    title = f"{fit.kind.capitalize()} {headline('ECE', result.confidence())}"
-    owners = [label[0] for label in fit.labels if isinstance(label, tuple)]
+    assert isinstance(result.model, Joint)
+    bins, kind = result.model.parts[0], result.about["kind"]
+    assert isinstance(bins, CalibrationBins)
+    xlabel, ylabel = _AXES[kind]
+    title = f"{kind.capitalize()} {headline('ECE', result.confidence())}"
+    owners = [label[0] for label in bins.labels if isinstance(label, tuple)]
     if 0 < len(set(owners)) <= _MOST_PANELS:
-        figure = _class_panels(result, fit, owners)
+        figure = _class_panels(result, bins, owners)
         figure.suptitle(title, size=11)
         figure.supylabel(ylabel, size=10)
         return figure
@@ -40,14 +42,15 @@ def plot_reliability(result: Result, fit: "BinnedCalibration") -> Figure:
     if owners:
         draw_diagonal(top, 1)
         dots: dict[str, Any] = {"color": COLOURS["credible"], "alpha": 0.3, "linewidths": 0}
-        top.scatter(shares.claimed, shares.hits / shares.n, 6, label="a class's bin", **dots)
-        bottom.scatter(shares.claimed, shares.n, 4, **dots)
+        top.scatter(bins.claimed, bins.hits / bins.n, 6, label="a class's bin", **dots)
+        bottom.scatter(bins.claimed, bins.n, 4, **dots)
         bottom.set_yscale("log")
     else:
-        _draw_bins(top, bottom, result, fit, np.arange(len(shares)))
+        _draw_bins(top, bottom, result, bins, np.arange(len(bins.n)))
     top.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), ylabel=ylabel)
     top.set_title(title, size=11)
-    top.legend(frameon=False, loc="lower right" if shares.gaps.mean() > 0 else "upper left")
+    is_above = (bins.hits / bins.n - bins.claimed).mean() > 0
+    top.legend(frameon=False, loc="lower right" if is_above else "upper left")
     bottom.set(xlabel=xlabel, ylabel="items")
     return figure
 
@@ -65,11 +68,11 @@ def headline(name: str, interval: Interval) -> str:
 
 
 def _draw_bins(
-    top: Axes, bottom: Axes, result: Result, fit: "BinnedCalibration", rows: Integers
+    top: Axes, bottom: Axes, result: Answer, bins: CalibrationBins, rows: Integers
 ) -> None:
     """These bins' accuracies with both intervals, and below them their counts."""
-    shares, quantity = fit.shares, result.quantity("accuracy")
-    x, width = shares.claimed[rows], min(7, 32 * top.bbox.width / top.figure.dpi / len(rows))
+    quantity = result.quantity("accuracy")
+    x, width = bins.claimed[rows], min(7, 32 * top.bbox.width / top.figure.dpi / len(rows))
     draw_diagonal(top, 1)
     series = [
         ("credible", "HPD", quantity.credible(result.level, "hpd"), width, 0.35),
@@ -79,15 +82,17 @@ def _draw_bins(
         ends = np.array([(one.lower, one.upper) for row in rows if (one := intervals[row])])
         label = f"{level_text(result.level)} {kind}, {method}"
         top.vlines(x, *ends.T, color=COLOURS[kind], linewidth=linewidth, alpha=alpha, label=label)
-    top.plot(x, (shares.hits / shares.n)[rows], "o", color="black", markersize=3, label="observed")
-    low, high = fit.edges[rows].T
+    points = np.array(quantity.estimates(result.level))[rows]
+    label = "posterior median" if quantity.uses_median else "observed"
+    top.plot(x, points, "o", color="black", markersize=3, label=label)
+    low, high = bins.edges[rows].T
     # Equal-count bins can be too narrow to show without an outline.
-    outline = "black" if fit.binning == "equal-count" else "white"
+    outline = "black" if result.about["binning"] == "equal-count" else "white"
     style: dict[str, Any] = {"color": "#a3a3a3", "edgecolor": outline, "linewidth": 0.5}
-    bottom.bar(low, shares.n[rows], high - low, align="edge", **style)
+    bottom.bar(low, bins.n[rows], high - low, align="edge", **style)
 
 
-def _class_panels(result: Result, fit: "BinnedCalibration", owners: Sequence[Label]) -> Figure:
+def _class_panels(result: Answer, bins: CalibrationBins, owners: Sequence[Label]) -> Figure:
     """A small diagram for each class."""
     classes = list(dict.fromkeys(owners))
     rows = -(-len(classes) // 5)
@@ -101,11 +106,14 @@ def _class_panels(result: Result, fit: "BinnedCalibration", owners: Sequence[Lab
             top.set_axis_off()
             bottom.set_axis_off()
             continue
-        _draw_bins(top, bottom, result, fit, np.flatnonzero([o == classes[i] for o in owners]))
+        _draw_bins(top, bottom, result, bins, np.flatnonzero([o == classes[i] for o in owners]))
         top.set_title(literal(classes[i]), size=10)
         bottom.set(yscale="log", ylabel="" if i % columns else "items")
         if i >= columns * (rows - 1):
-            bottom.set_xlabel(_AXES[fit.kind][0])
+            bottom.set_xlabel(_AXES[result.about["kind"]][0])
     entries = axes[0, 0].get_legend_handles_labels()
     figure.legend(*entries, loc="outside lower center", ncols=4, frameon=False)
     return figure
+
+
+PLOTS = {None: plot_reliability, "reliability": plot_reliability}

@@ -16,8 +16,8 @@ from howsure.core.interval import Interval
 from howsure.core.types import Floats
 
 METHOD = "likelihood-ratio"
-# Lagrange multipliers, from no pull on the gaps to one that closes them all.
-_PULLS = np.append(0, np.geomspace(1e-3, 1e5, 300))[:, None]
+# Lagrange multipliers, from one that leaves the gaps as they are to one that closes them all.
+_MULTIPLIERS = np.append(0, np.geomspace(1e-3, 1e5, 300))[:, None]
 
 
 class Bins(Protocol):
@@ -35,8 +35,8 @@ class Bins(Protocol):
     def precision(self) -> float:
         """Roughly one over the standard error of the weighted sum of the gaps."""
 
-    def pulled(self, pull: Floats) -> Floats:
-        """The gaps that maximise pull × weight × gap − deviance / 2."""
+    def tilted(self, multiplier: Floats) -> Floats:
+        """The gaps that maximise multiplier × weight × gap − deviance / 2."""
 
     def deviance(self, gaps: Floats) -> Floats:
         """Twice the log-likelihood that each bin loses if these are the true gaps."""
@@ -56,7 +56,7 @@ class GapTest:
     def mean_gap(self) -> Interval:
         """The interval for Σ weight × |gap|, with the p-value for a true value of zero."""
         bins, signs = self.bins, np.sign(self.bins.gaps)
-        sizes = np.maximum(signs * bins.pulled(-signs * _PULLS * bins.precision), 0)
+        sizes = np.maximum(signs * bins.tilted(-signs * _MULTIPLIERS * bins.precision), 0)
         sizes = np.vstack([sizes, np.zeros_like(signs)])
         lower, p_value = self._least(sizes @ bins.weights, signs * sizes, sizes == 0, True)
         estimate = float(np.abs(bins.gaps) @ bins.weights)
@@ -99,11 +99,11 @@ class GapTest:
 
     def _greatest_mean(self) -> float:
         """The largest mean within the deviance of one normal test, whichever way each gap goes."""
-        bins, pulls = self.bins, _PULLS * self.bins.precision
+        bins, multipliers = self.bins, _MULTIPLIERS * self.bins.precision
         budget = self.dispersion * special.ndtri((1 + self.level) / 2) ** 2
-        sides = np.stack([bins.pulled(pulls), bins.pulled(-pulls)])
+        sides = np.stack([bins.tilted(multipliers), bins.tilted(-multipliers)])
         sizes, costs = np.abs(sides), bins.deviance(sides)
-        gains = pulls * bins.weights * sizes - costs / 2
+        gains = multipliers * bins.weights * sizes - costs / 2
         up = gains[0] >= gains[1]
         cost = np.maximum.accumulate(np.where(up, *costs).sum(axis=1))
         return float(np.interp(budget, cost, np.where(up, *sizes) @ bins.weights))

@@ -5,26 +5,37 @@ from typing import Any, Literal
 
 import numpy as np
 
-from howsure.models.beta_priors import beta_prior
-from howsure.analyses.calibration.binning import check_bins
-from howsure.analyses.calibration.pooling import WIDENED
-from howsure.analyses.calibration.scores import MeanScore
-from howsure.analyses.regression_calibration.curve import LEVELS, splits
-from howsure.analyses.regression_calibration.fit import ForecastCalibration
-from howsure.analyses.regression_calibration.forecasts import Forecast, Judged, SampledForecasts
-from howsure.analyses.regression_calibration.inputs import read_outcomes
-from howsure.analyses.regression_calibration.ratios import ErrorRatios
+from howsure.comparisons.quantity import Quantity
 from howsure.core.checks import check_choice, check_level, check_rng, complete
 from howsure.core.errors import InputError
+from howsure.core.interval import by_method
 from howsure.core.refusals import refusing_once
-from howsure.core.types import POSITIVE, UNBOUNDED, Engine, Floats, Missing, Rng
+from howsure.core.types import POSITIVE, UNIT, Engine, Floats, Missing, Rng
+from howsure.data.bins import check_bins
+from howsure.data.forecast_inputs import read_outcomes
+from howsure.data.forecasts import Forecast, SampledForecasts
 from howsure.data.predictions import from_table
+from howsure.frequentist.calibration.area import area_interval, curve_counts
+from howsure.frequentist.calibration.gaps import GapTest
+from howsure.frequentist.calibration.ratios import ErrorRatios
+from howsure.frequentist.calibration.scores import forecast_scores
+from howsure.frequentist.calibration.shares import wilson_intervals
+from howsure.inference.engines import infer
+from howsure.models.base import Joint
+from howsure.models.beta_priors import is_informative
+from howsure.models.binomial import BetaBinomial
+from howsure.models.calibration.curve import CURVE_DRAWS, CalibrationCurve
+from howsure.models.calibration.ratios import CalibrationRatios
+from howsure.models.calibration.scores import score_model
 from howsure.results.digits import level_text
+from howsure.results.priors import beta_prior
 from howsure.results.result import Result
+from howsure.results.text.regression_calibration import describe_forecasts
 
 USUAL_LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 # With fewer draws than this, the ranks are coarse enough to hide miscalibration.
 _ENOUGH_DRAWS = 50
+_AREAS = (0.0, 0.5)
 
 
 @refusing_once
@@ -51,8 +62,8 @@ def regression_calibration(
     The calibration curve shows how many outcomes fall in the predicted intervals of each level
     (Kuleshov et al. 2018). Sds that say nothing about the errors can still give a good curve, so
     the expected normalised calibration error (ENCE) compares the two in bins of similar sds (Levi
-    et al. 2020). Both errors' intervals reach down to zero unless a test rejects calibration. The
-    items count as an independent random sample.
+    et al. 2020). Both errors' confidence intervals reach down to zero unless a test rejects
+    calibration. The items count as an independent random sample.
 
     Parameters
     ----------
@@ -77,7 +88,7 @@ def regression_calibration(
         The levels of the intervals whose coverage is given. By default 0.1 to 0.9, 0.95, 0.99 and
         `level`.
     prior : {"uniform", "jeffreys"} or (a, b), default "uniform"
-        The Beta prior of each coverage.
+        The Beta prior of each `coverage`.
     where : dict, optional
         Keeps the rows of a table that have these values.
     missing : {"raise", "drop"}, default "raise"
@@ -119,28 +130,62 @@ def regression_calibration(
     if bins > n:
         raise InputError(f"bins={bins:,} is more than the {n:,} items.")
     wanted, judged = _levels(levels, level, forecast, notes), forecast.judge(outcomes)
+    curves, ratios = curve_counts(judged), ErrorRatios.of(outcomes, forecast, bins)
+    scores = forecast_scores(forecast.sd, judged)
 
-    def inside(central: Floats) -> Floats:
-        return np.clip(judged.below((1 + central) / 2) - judged.below((1 - central) / 2), 0, n)
+    falls_at = judged.pit if curve == "quantile" else np.abs(2 * judged.pit - 1)
+    covered, sizes, labels = (
+        judged.inside(wanted),
+        np.full(len(wanted), float(n)),
+        tuple(wanted.tolist()),
+    )
+    model = Joint(
+        (
+            CalibrationCurve.of(curves[curve], falls_at),
+            CalibrationRatios.of(ratios),
+            *(score_model(score, CURVE_DRAWS) for score in scores),
+            BetaBinomial(covered, sizes, belief, "coverage", labels, "level", outcome="covered"),
+        )
+    )
+    sample = infer(model, engine, generator)
 
-    central, below = (
-        np.concatenate([[0], np.minimum(count(LEVELS[1:-1]), n), [n]])
-        for count in (inside, judged.below)
+    area = area_interval(curves[curve], level).within(_AREAS)
+    singles = [("miscalibration_area", area, _AREAS)]
+    singles += [("ence", GapTest(ratios, level).mean_gap(), POSITIVE)]
+    singles += [(score.name, score.interval(level), score.bounds) for score in scores]
+    quantities = [
+        Quantity(
+            name,
+            sample[name],
+            confidence=by_method(interval),
+            bounds=bounds,
+            better="higher" if name == "cv" else None,
+        )
+        for name, interval, bounds in singles
+    ]
+    coverage = Quantity(
+        "coverage",
+        sample["coverage"],
+        labels,
+        "level",
+        {"wilson": wilson_intervals(covered, sizes, level)},
+        bounds=UNIT,
+        percent=True,
+        better="higher",
+        uses_median=is_informative(belief),
     )
-    counts = central if curve == "interval" else below
-    fit = ForecastCalibration(
-        splits(counts, belief),
-        curve,
-        counts,
-        wanted,
-        inside(wanted),
-        float((central / n - LEVELS).mean()),
-        float(n - below[len(LEVELS) // 2]),
-        ErrorRatios.of(outcomes, forecast, bins),
-        _scores(forecast.sd, judged),
-    )
-    notes.append(WIDENED.format("the area and ENCE"))
-    return Result.of(fit, level, engine, generator, notes, "lower")
+    result = Result.of(
+        "regression_calibration",
+        model,
+        sample,
+        [*quantities, coverage],
+        level,
+        generator,
+        notes,
+        better="lower",
+        about={"curve": curve, "counts": curves[curve], "ratios": ratios, "prior": belief},
+    ).described(describe_forecasts, curves, [score.name for score in scores if score.is_constant])
+    return result.checked() if is_informative(belief) else result
 
 
 def _levels(levels: Any, level: float, forecast: Forecast, notes: list[str]) -> Floats:
@@ -163,22 +208,3 @@ def _levels(levels: Any, level: float, forecast: Forecast, notes: list[str]) -> 
         notes.append(f"With only {count} draws for each item, the area is understated.")
     notes.append("NLL is that of a kernel density estimate, which is rough in the tails.")
     return wanted[wanted <= widest + 1e-12]
-
-
-def _scores(sd: Floats, judged: Judged) -> tuple[MeanScore, ...]:
-    """Sharpness and the coefficient of variation are means too, of each item's influence."""
-    relative = sd / sd.mean()
-    rms, cv = np.sqrt(np.mean(relative**2)), float(relative.std(ddof=1))
-    cv = cv if cv > 1e-12 else 0.0
-    influence = (relative - 1) ** 2 / (2 * cv) - cv * relative if cv else np.zeros(len(sd))
-    influence -= influence.mean()
-    # An unseen item may lie this many times as far above the mean as the highest that was seen.
-    return tuple(
-        MeanScore.of(name, values, bounds, reach * values.max() - (reach - 1) * values.mean())
-        for name, values, bounds, reach in (
-            ("sharpness", sd.mean() * (relative**2 / rms + rms) / 2, POSITIVE, 1.5),
-            ("crps", judged.crps, POSITIVE, 2),
-            ("nll", judged.nll, UNBOUNDED, 2.5),
-            ("cv", cv + influence, POSITIVE, 2),
-        )
-    )

@@ -1,21 +1,15 @@
 """The calibration curve, and the errors against the predicted sds."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy import special
 
-from howsure.analyses.calibration.plots import draw_diagonal, headline
-from howsure.analyses.regression_calibration.curve import LEVELS
+from howsure.frequentist.calibration.area import LEVELS
+from howsure.results.answer import Answer
 from howsure.results.digits import level_text
+from howsure.results.plots.calibration import draw_diagonal, headline
 from howsure.results.plots.common import COLOURS, new_figure
-from howsure.results.result import Result
-
-if TYPE_CHECKING:
-    from howsure.analyses.regression_calibration.fit import ForecastCalibration
 
 _CURVE_AXES = {
     "interval": ("level of the central interval", "share of outcomes inside", "over", "under"),
@@ -23,24 +17,39 @@ _CURVE_AXES = {
 }
 
 
-def plot_forecasts(result: Result, fit: "ForecastCalibration", kinds: Sequence[str]) -> Figure:
-    """A panel for each of "curve" and "errors"."""
-    figure, axes = new_figure(4.6, 5.0 * len(kinds), ncols=len(kinds), squeeze=False)
-    for ax, kind in zip(axes[0], kinds, strict=True):
-        (_curve if kind == "curve" else _errors)(ax, result, fit)
+def plot_both(result: Answer) -> Figure:
+    """The curve beside the errors."""
+    figure, (left, right) = new_figure(4.6, 10.0, ncols=2)
+    _curve(left, result)
+    _errors(right, result)
     return figure
 
 
-def _curve(ax: Axes, result: Result, fit: "ForecastCalibration") -> None:
-    n, level, (a, b) = fit.items, result.level, fit.shares.prior
-    curve, tails = fit.counts / n, np.array([[1 - level], [1 + level]]) / 2
+def plot_curve(result: Answer) -> Figure:
+    """The calibration curve with its bands."""
+    figure, ax = new_figure(4.6, 5.0)
+    _curve(ax, result)
+    return figure
+
+
+def plot_errors(result: Answer) -> Figure:
+    """Each bin's errors against its sds."""
+    figure, ax = new_figure(4.6, 5.0)
+    _errors(ax, result)
+    return figure
+
+
+def _curve(ax: Axes, result: Answer) -> None:
+    counts, (a, b) = result.about["counts"], result.about["prior"]
+    n, level = counts[-1], result.level
+    curve, tails = counts / n, np.array([[1 - level], [1 + level]]) / 2
     # The band of Dvoretzky, Kiefer and Wolfowitz, which holds the whole true curve at once.
     margin = np.sqrt(np.log(2 / (1 - level)) / (2 * n))
     bands = {
         "confidence": ("whole curve", np.clip([curve - margin, curve + margin], 0, 1), 0.15),
         "credible": (
             "each level",
-            special.betaincinv(a + fit.counts, b + n - fit.counts, tails),
+            special.betaincinv(a + counts, b + n - counts, tails),
             0.4,
         ),
     }
@@ -49,7 +58,7 @@ def _curve(ax: Axes, result: Result, fit: "ForecastCalibration") -> None:
         label = f"{level_text(level)} {kind}, {scope}"
         ax.fill_between(LEVELS, *ends, color=COLOURS[kind], alpha=alpha, linewidth=0, label=label)
     ax.plot(LEVELS, curve, color="black", linewidth=1, label="observed")
-    xlabel, ylabel, beneath, over = _CURVE_AXES[fit.curve]
+    xlabel, ylabel, beneath, over = _CURVE_AXES[result.about["curve"]]
     low = (curve - LEVELS).mean() < 0
     if beneath:
         place, side = ((0.97, 0.03), "right") if low else ((0.03, 0.95), "left")
@@ -60,8 +69,8 @@ def _curve(ax: Axes, result: Result, fit: "ForecastCalibration") -> None:
     ax.legend(frameon=False, loc="upper left" if low else "lower right")
 
 
-def _errors(ax: Axes, result: Result, fit: "ForecastCalibration") -> None:
-    ratios = fit.ratios
+def _errors(ax: Axes, result: Answer) -> None:
+    ratios = result.about["ratios"]
     ends, label = ratios.rmse_ends(result.level), f"{level_text(result.level)} confidence"
     reach = 1.05 * ratios.rmv.max()
     draw_diagonal(ax, reach)
@@ -71,3 +80,6 @@ def _errors(ax: Axes, result: Result, fit: "ForecastCalibration") -> None:
     ax.set(xlim=(0, reach), ylim=(0, None), xlabel=xlabel, ylabel="root mean squared error")
     ax.set_title(headline("ENCE", result.confidence("ence")), size=11)
     ax.legend(frameon=False)
+
+
+PLOTS = {None: plot_both, "curve": plot_curve, "errors": plot_errors}

@@ -1,56 +1,39 @@
-"""The calibration curve, and the area between it and the diagonal.
-
-The curve is the distribution function of the levels at which the outcomes fall. Its model is a
-Pólya tree: the range of levels is halved again and again, and a calibrated model sends half of
-the outcomes to each side of every split.
-"""
+"""The area between a regression's calibration curve and the diagonal."""
 
 from functools import cache
 
 import numpy as np
 from scipy import special
 
-from howsure.models.beta_priors import BetaPrior
-from howsure.analyses.calibration.shares import ClaimedShares
 from howsure.core.interval import Interval
 from howsure.core.types import Floats
+from howsure.data.forecasts import Judged
 
+# The curve is known at the levels that so many halvings of 0 to 1 give.
 DEPTH = 7
 LEVELS = np.linspace(0, 1, 2**DEPTH + 1)
 
 
-def splits(counts: Floats, prior: BetaPrior) -> ClaimedShares:
-    """The tree's splits, coarsest first, from the number of outcomes up to each of `LEVELS`.
-
-    A smooth curve's lean halves with each halving, so finer splits are held more stiffly.
-    """
-    steps = [2 ** (DEPTH - depth) for depth in range(DEPTH)]
-    hits = np.concatenate([np.diff(counts[:: step // 2])[::2] for step in steps])
-    n = np.concatenate([np.diff(counts[::step]) for step in steps])
-    stiffness = np.repeat(4.0 ** np.arange(DEPTH), 2 ** np.arange(DEPTH))
-    return ClaimedShares(hits, n, np.full(len(n), 0.5), prior, stiffness)
-
-
-def area_of_splits(shares: Floats) -> Floats:
-    """The area, for each row of the splits' shares."""
-    curves = np.zeros((len(LEVELS), len(shares)))
-    curves[-1] = 1
-    for depth in range(DEPTH):
-        step, own = 2 ** (DEPTH - depth), shares.T[2**depth - 1 : 2 ** (depth + 1) - 1]
-        below, above = curves[:-1:step], curves[step::step]
-        curves[step // 2 :: step] = below + own * (above - below)
-    return _area(curves[1:].T)
+def curve_counts(judged: Judged) -> dict[str, Floats]:
+    """The outcomes up to each of `LEVELS`, for the "interval" and for the "quantile" curve."""
+    n, counters = len(judged.pit), {"interval": judged.inside, "quantile": judged.below}
+    return {
+        curve: np.concatenate([[0], np.minimum(count(LEVELS[1:-1]), n), [n]])
+        for curve, count in counters.items()
+    }
 
 
 def area_interval(counts: Floats, level: float) -> Interval:
     """The area's confidence interval, with the p-value for a true area of zero.
+
+    `counts` are the numbers of outcomes up to each of `LEVELS`.
 
     The observed area exceeds the true one by no more than the area between the two curves, so the
     lower end projects a region of that shape. Its size is that of a calibrated model's area.
     """
     n = round(counts[-1])
     curve, diagonal = counts[1:] / counts[-1], LEVELS[1:]
-    estimate = float(_area(curve))
+    estimate = float(np.abs(curve - diagonal).mean())
     areas, logs = _chance_areas()
     p_value = float(np.exp(-np.interp(estimate * np.sqrt(n), areas, logs)))
 
@@ -84,8 +67,3 @@ def _chance_areas() -> tuple[Floats, Floats]:
     airy = special.airy((3 * t) ** (-4 / 3))[0]
     terms = np.cbrt(9 / t) * np.exp(-2 / (27 * t**2)) * airy / zeros**1.5
     return areas, -np.log1p(-np.sqrt(np.pi / 2) * terms.sum(axis=1))
-
-
-def _area(curves: Floats) -> Floats:
-    """By the trapezoid rule, for curves given at every level but the first."""
-    return np.abs(curves - LEVELS[1:]).mean(axis=-1)

@@ -1,5 +1,7 @@
 import json
 
+import arviz as az
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -17,8 +19,8 @@ from support import (
 )
 
 import howsure as hs
-from howsure.analyses.calibration.pooling import prior_trust
 from howsure.cli import main
+from howsure.models.calibration.bins import CalibrationBins
 
 rng = np.random.default_rng(0)
 LOGITS = 3 * rng.standard_normal((600, 4))
@@ -36,12 +38,16 @@ def plain(result, *names):
     return [result.confidence(name).estimate for name in names or ("ece", "mce")]
 
 
+def bins_of(result):
+    return result.model.parts[0]
+
+
 def test_published_figures():
     path = public_data("calibration/resnext101_32x8d.csv")
     columns = {"labels": "true_label", "predicted": "pred_label", "confidence": "confidence"}
     found = hs.calibration(data=path, bins=20, **columns)
     assert plain(found) == pytest.approx([0.0807363, 0.191947], abs=6e-7)
-    assert found.fit.shares.hits.sum() / 50_000 == 0.79312
+    assert bins_of(found).hits.sum() / 50_000 == 0.79312
     assert "overconfident" in repr(found)
 
 
@@ -67,7 +73,7 @@ def test_logits_keep_a_loss_that_a_probability_would_round_away():
 def test_float32_rounding_moves_nothing_across_an_edge():
     tenths = np.arange(11) / 10
     found = hs.calibration(tenths > 0.45, tenths.astype(np.float32), bins=10)
-    assert found.fit.shares.n.tolist() == [2] + [1] * 9
+    assert bins_of(found).n.tolist() == [2] + [1] * 9
     assert plain(hs.calibration([1, 0], [1 + 1e-7, -1e-9])) == [0, 0]
 
 
@@ -79,7 +85,7 @@ def test_bins_and_scores_match_scikit_learn(binning, strategy):
     found = hs.calibration(truth, p, bins=10, binning=binning)
     seen, claimed = calibration_curve(truth, p, n_bins=10, strategy=strategy)
     assert [i.estimate for i in found.quantity("accuracy").confidence["wilson"]] == list(seen)
-    np.testing.assert_allclose(found.idata["observed_data"]["confidence"], claimed)
+    np.testing.assert_allclose(found.idata["constant_data"]["confidence"], claimed)
     expected = metrics.brier_score_loss(truth, p), metrics.log_loss(truth, p)
     assert plain(found, "brier", "log_loss") == pytest.approx(expected)
     assert repr(found).startswith("Positive-class")
@@ -126,7 +132,7 @@ def test_many_classes_share_one_panel(tmp_path):
     p = np.random.default_rng(1).dirichlet(np.full(40, 0.1), 300)
     found = hs.calibration(p.argmax(axis=1), p, kind="class-wise", bins=3)
     assert len(found.plot().axes) == 2
-    assert found.diagnostics.ok and found.draws().shape == (8000,)
+    assert found.diagnostics.ok and found.draws().shape == found.draws("accuracy", (0, 0)).shape
 
 
 ORDER, SORTED = rng.permutation(600), np.argsort(NAMES)
@@ -162,7 +168,7 @@ def test_empty_entries_are_refused_or_counted():
     with pytest.raises(hs.InputError, match="position 1, 4"):
         hs.calibration(labels, p)
     found = hs.calibration(labels, p, missing="drop")
-    assert found.fit.items == 2 and sum("Dropped" in note for note in found.notes) == 2
+    assert bins_of(found).n.sum() == 2 and sum("Dropped" in note for note in found.notes) == 2
 
 
 @pytest.mark.parametrize(
@@ -202,36 +208,99 @@ def test_intervals_hold_together(rows, binning, bins):
 
 def test_simulation_based_calibration():
     generator, claimed, ranks = np.random.default_rng(4), np.array([0.3, 0.6, 0.9]), []
-    for trust in prior_trust(100, generator):
-        truth = generator.beta(1 + trust * claimed, 1 + trust * (1 - claimed))
+    for _ in range(100):
+        intercept, tilt = generator.standard_normal(2) ** 3 * [1, 0.5]
+        trend = special.expit(intercept + (1 + tilt) * special.logit(claimed))
+        concentration = min(generator.random() ** -6 - 1, 1e9) * (generator.random(3) > 0.5 / 7)
+        truth = generator.beta(1 + concentration * trend, 1 + concentration * (1 - trend))
         labels = generator.random((40, 3)) < truth
         found = hs.calibration(labels.ravel(), np.tile(claimed, 40), rng=generator)
-        ranks.append(found.probability(below=np.abs(truth - claimed).mean()))
+        ranks.append(found.probability("mce", below=np.abs(truth - claimed).max()))
     assert_calibrated(ranks)
 
 
-def test_nuts_agrees(result):
-    sampled = hs.calibration(LABELS, P, engine="nuts")
-    assert_same_posterior(result, sampled)
-    assert sampled.idata["posterior"].sizes["draw"] == 2000
+def test_nuts_agrees_on_skewed_claims_with_a_bad_bin():
+    u, chance = np.random.default_rng(6).random((2, 1500))
+    p = 1 - 0.9 * u**3
+    labels = chance < p - 0.3 * ((p > 0.5) & (p <= 0.625))
+    found, sampled = (hs.calibration(labels, p, bins=8, engine=e) for e in ("exact", "nuts"))
+    assert sampled.diagnostics.engine == "nuts"
+    assert_same_posterior(found, sampled)
+
+
+def test_the_grid_finds_a_narrow_posterior_far_from_calibration():
+    n, claimed = np.full(9, 1e7), special.expit(np.linspace(-7, -3, 9))
+    truth = special.expit(1 + special.logit(claimed) / 2)
+    hits = np.random.default_rng(7).binomial(n.astype(int), truth).astype(float)
+    model = CalibrationBins(hits, n, claimed, np.zeros((9, 2)), tuple(range(9)))
+    draws = model.closed_form(np.random.default_rng(0))
+    assert np.quantile(draws["tilt"], [0.05, 0.95]) == pytest.approx([-0.5, -0.5], abs=2e-3)
+    assert np.median(draws["ece"]) == pytest.approx(np.mean(truth - claimed), abs=2e-4)
+
+
+def test_each_interval_is_what_it_is_called(result):
+    other = hs.calibration(LABELS, P, rng=1)
+    for name in ("ece", "mce", "brier", "log_loss"):
+        assert name in result.pymc_model.named_vars
+        assert ends(result.credible(name)) == pytest.approx(az.hdi(result.draws(name), prob=0.95))
+        assert other.confidence(name) == result.confidence(name)
+        assert ends(result.confidence(name)) != ends(result.credible(name, method="eti"))
+    assert "widened" not in repr(result) + result.to_markdown()
+    np.testing.assert_array_equal(hs.calibration(LABELS, P, level=0.5).draws(), result.draws())
+
+
+def test_scores_allow_for_a_mistake_that_was_not_seen():
+    found = hs.calibration(correct=[1] * 30, confidence=[0.99] * 30)
+    for interval in (found.credible("brier"), found.confidence("brier")):
+        assert 0.05 < interval.upper < 0.15
+
+
+def test_an_informative_prior_moves_only_the_bins(result):
+    found = hs.calibration(LABELS, P, prior=(500, 500))
+    np.testing.assert_array_equal(found.draws(), result.draws())
+    assert found.quantity("accuracy").estimates(0.95)[-1] < 0.6
+    assert any("contradicts the prior" in note for note in found.notes)
 
 
 def test_checks_and_files(tmp_path):
     found = hs.calibration(LABELS, P)
     assert found.sensitivity().ok and len(found.sensitivity().plot().axes) == 2
-    assert found.check(log_likelihood=True).ok
-    assert found.idata["log_likelihood"]["hits"].shape == (4, 2000, len(found.fit.labels))
-    assert assert_round_trips(found, tmp_path).check().ok
+    loaded = assert_round_trips(found, tmp_path)
+    assert (tmp_path / "result.nc").stat().st_size < 1_500_000
+    assert found.check().ok and loaded.check(log_likelihood=True).ok
+    assert loaded.idata["log_likelihood"]["hits"].shape == (4, 1000, len(bins_of(found).n))
 
 
-def test_check_finds_a_lone_bad_bin():
+@pytest.mark.filterwarnings("ignore")
+def test_arviz_works_on_the_items_in_their_order():
+    labels, p = LABELS[:80] == 0, P[:80, 0]
+    found = hs.calibration(labels, p, bins=3)
+    idata = found.check(log_likelihood=True).idata
+    np.testing.assert_array_equal(idata["observed_data"]["hits"], labels)
+    loo = az.loo(idata, pointwise=True)
+    assert loo.n_data_points == 80 and loo.pareto_k.max() < 0.7
+    az.psense_summary(idata, var_names=["ece"])
+    for plot in (az.plot_ppc_pava, az.plot_loo_pit, az.plot_prior_posterior, az.plot_forest):
+        plot(idata)
+        plt.close("all")
+
+
+def test_a_lone_bad_bin_is_not_pooled_with_the_others():
     p, chance = np.random.default_rng(5).random((2, 20_000))
-    assert not hs.calibration(chance < p - 0.3 * (np.abs(p - 0.51) < 0.01), p, bins=50).check().ok
+    found = hs.calibration(chance < p - 0.3 * (np.abs(p - 0.51) < 0.01), p, bins=50)
+    assert 0.3 in found.credible("mce")
+    assert found.credible().upper < found.confidence().estimate
+
+
+def test_check_finds_a_pattern_that_the_trend_lacks():
+    p, chance = np.random.default_rng(5).random((2, 20_000))
+    truth = p + 0.3 * p * (1 - p) * np.sin(6 * np.pi * p)
+    assert not hs.calibration(chance < truth, p, bins=40).check().ok
 
 
 def test_the_diagram_shows_bins_intervals_and_counts(result):
     top, bottom = result.plot().axes
-    assert [bar.get_height() for bar in bottom.patches] == result.fit.shares.n.tolist()
+    assert [bar.get_height() for bar in bottom.patches] == bins_of(result).n.tolist()
     assert [len(bars.get_segments()) for bars in top.collections] == [len(bottom.patches)] * 2
     assert result.plot("ece").axes[-1].get_xlabel() == "ece (lower is better)"
 
@@ -289,9 +358,3 @@ def test_array_files_are_never_unpickled_and_damage_is_named(tmp_path):
 def test_bad_input_is_named(arguments, message):
     with pytest.raises(hs.InputError, match=message):
         hs.calibration(**{"labels": LABELS, "probabilities": P, **arguments})
-
-
-def test_tables_for_papers_say_that_an_errors_interval_is_widened():
-    claims = np.linspace(0.05, 0.95, 200)
-    result = hs.calibration(np.random.default_rng(0).random(200) < claims, claims)
-    assert "(widened HPD)" in result.to_markdown() and "(HPD)" in result.to_markdown("brier")

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from howsure.analyses.regression_calibration.forecasts import Forecast, Mixture, SampledForecasts
 from howsure.core.checks import LARGEST_SCORE
 from howsure.core.errors import InputError
 from howsure.core.types import Floats
 from howsure.data.alignment import aligned, index_of, on_index
+from howsure.data.forecasts import Forecast, Mixture, SampledForecasts
 from howsure.data.predictions import as_finite, complete_rows, flattened_note, refuse
 
 FORMS = "Give mean= with sd=, or draws=, or what ensemble or a regression's predict returns."

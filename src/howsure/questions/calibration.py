@@ -5,27 +5,29 @@ from typing import Any, Literal
 
 import numpy as np
 
-from howsure.models.beta_priors import BetaPrior, beta_prior
-from howsure.analyses.calibration.binning import BINNINGS, check_bins
-from howsure.analyses.calibration.fit import BinnedCalibration
-from howsure.analyses.calibration.pooling import WIDENED
-from howsure.analyses.calibration.scores import MeanScore
-from howsure.analyses.calibration.shares import ClaimedShares
+from howsure.comparisons.quantity import Quantity
 from howsure.core.checks import check_choice, check_level, check_rng
 from howsure.core.errors import InputError, counted
+from howsure.core.interval import by_method
 from howsure.core.refusals import refusing_once
-from howsure.core.types import POSITIVE, Engine, Floats, Label, Missing, Rng
-from howsure.data.classified import (
-    LEAST_PROBABILITY,
-    Classified,
-    Outputs,
-    read_classified,
-)
+from howsure.core.types import UNIT, Engine, Floats, Missing, Rng
+from howsure.data.bins import BINNINGS, binned_claims, check_bins
+from howsure.data.classified import LEAST_PROBABILITY, Classified, read_classified
 from howsure.data.predictions import from_table
+from howsure.frequentist.calibration.scores import classifier_scores
+from howsure.frequentist.calibration.shares import ClaimedShares, error_intervals, wilson_intervals
+from howsure.inference.engines import infer
+from howsure.models.base import Joint
+from howsure.models.beta_priors import is_informative
+from howsure.models.calibration.bins import CalibrationBins
+from howsure.models.calibration.scores import score_model
+from howsure.results.priors import beta_prior
 from howsure.results.result import Result
+from howsure.results.text.calibration import describe_calibration
 
 KINDS = ("top-label", "positive-class", "class-wise")
-MOST_CLASS_BINS = 50_000
+# Past this many items, check() and log_likelihood() work on the bins, as the rows would not fit.
+_MOST_ROWS = 100_000
 
 
 @refusing_once
@@ -54,8 +56,9 @@ def calibration(
 
     Predictions go into bins by their probability. The expected calibration error (ECE) is the
     mean gap between a bin's accuracy and its mean probability, and the maximum calibration error
-    (MCE) is the largest (Guo et al. 2017). Noise inflates both, so their intervals reach down to
-    zero unless a test rejects calibration. The items count as an independent random sample.
+    (MCE) is the largest (Guo et al. 2017). Noise inflates both, so their confidence intervals
+    reach down to zero unless a test rejects calibration, and their posterior pools the bins about
+    a trend. The items count as an independent random sample.
 
     Parameters
     ----------
@@ -85,7 +88,7 @@ def calibration(
     binning : {"equal-width", "equal-count"}, default "equal-width"
         Whether the bins span equal ranges or hold equal numbers of items.
     prior : {"uniform", "jeffreys"} or (a, b), default "uniform"
-        The Beta prior of each bin's accuracy.
+        The Beta prior of each bin's `accuracy`, which is not pooled.
     where : dict, optional
         Keeps the rows of a table that have these values.
     missing : {"raise", "drop"}, default "raise"
@@ -130,9 +133,49 @@ def calibration(
     given, rows, said = from_table(data, arguments, ("labels", "correct", "predicted"), **shared)
     notes += said
     items = read_classified(given, classes, missing, notes, rows)
-    fit = _binned(items, _kind(kind, items), bins, binning, belief, notes)
-    notes.append(WIDENED.format("ECE and MCE"))
-    return Result.of(fit, level, engine, generator, notes, "lower")
+    judged, outputs = _kind(kind, items), items.outputs.probabilities()
+    by_class = np.column_stack([1 - outputs, outputs]) if outputs.ndim == 1 else outputs
+    claims = binned_claims(items, by_class, judged, bins, binning)
+    brier, log_loss = classifier_scores(items, by_class)
+    notes += _score_notes(items, log_loss.values)
+
+    hits, n, size = claims.hits, claims.n, len(items.truth)
+    outcomes = claims.rows if size <= _MOST_ROWS else None
+    pooled = CalibrationBins(hits, n, claims.claimed, claims.edges, claims.labels, rows=outcomes)
+    means = (score_model(score, pooled.draws) for score in (brier, log_loss))
+    model = Joint((pooled, *means, pooled.unpooled(belief)))
+    sample = infer(model, engine, generator)
+
+    ece, mce = error_intervals(ClaimedShares(hits, n, claims.claimed), size, level)
+    singles = [("ece", ece, UNIT), ("mce", mce, UNIT)]
+    singles += [(score.name, score.interval(level), score.bounds) for score in (brier, log_loss)]
+    quantities = [
+        Quantity(name, sample[name], confidence=by_method(interval), bounds=bounds)
+        for name, interval, bounds in singles
+    ]
+    accuracy = Quantity(
+        "accuracy",
+        sample["accuracy"],
+        claims.labels,
+        "bin",
+        {"wilson": wilson_intervals(hits, n, level)},
+        bounds=UNIT,
+        percent=True,
+        better="higher",
+        uses_median=is_informative(belief),
+    )
+    result = Result.of(
+        "calibration",
+        model,
+        sample,
+        [*quantities, accuracy],
+        level,
+        generator,
+        notes,
+        better="lower",
+        about={"kind": judged, "binning": binning},
+    ).described(describe_calibration, pooled, size, bins)
+    return result.checked() if is_informative(belief) else result
 
 
 def _kind(kind: str | None, items: Classified) -> str:
@@ -150,65 +193,13 @@ def _kind(kind: str | None, items: Classified) -> str:
     return kind
 
 
-def _binned(
-    items: Classified, kind: str, bins: int, binning: str, prior: BetaPrior, notes: list[str]
-) -> BinnedCalibration:
-    p, truth = items.outputs.probabilities(), items.truth
-    if p.ndim == 1:
-        p = np.column_stack([1 - p, p])
-    if kind == "class-wise":
-        if p.shape[1] * bins > MOST_CLASS_BINS:
-            raise InputError(
-                f"{p.shape[1]:,} classes × {bins:,} bins is past the limit of "
-                f"{MOST_CLASS_BINS:,}. Use fewer bins, or kind='top-label'."
-            )
-        claims = ((np.ascontiguousarray(p[:, k]), truth == k) for k in range(p.shape[1]))
-    elif kind == "positive-class" or items.outputs.name == "confidence":
-        claims = ((p[:, k], truth == k) for k in [1])
-    else:
-        claims = ((p[np.arange(len(p)), k], truth == k) for k in [p.argmax(axis=1)])
-
-    cells = np.stack([_totals(claim, hit, bins, binning) for claim, hit in claims])
-    owners, numbers = np.nonzero(cells[..., 0])
-    n, hits, claimed, *edges = cells[owners, numbers].T
-    labels: list[Label] = list(numbers.tolist())
-    if kind == "class-wise":
-        labels = [(items.classes[k], number) for k, number in zip(owners, labels, strict=True)]
-    shares = ClaimedShares(hits, n, np.minimum(claimed / n, 1), prior)
-    scores = _scores(items, p, notes)
-    return BinnedCalibration(
-        shares, tuple(labels), np.column_stack(edges), len(truth), kind, bins, binning, scores
-    )
-
-
-def _totals(claim: Floats, hit: np.ndarray, bins: int, binning: str) -> Floats:
-    """A row for each bin: its size, its hits, the sum of its claims, and its edges."""
-    codes, edges = BINNINGS[binning](claim, bins)
-    sums = [np.bincount(codes, weights, bins) for weights in (None, hit, claim)]
-    return np.column_stack([*sums, edges[:-1], edges[1:]])
-
-
-def _scores(items: Classified, p: Floats, notes: list[str]) -> tuple[MeanScore, MeanScore]:
-    """The Brier score, which for two classes is that of the positive one, and the log loss."""
-    rows, worst = np.arange(len(p)), 1.0 if p.shape[1] == 2 else 2.0
-    given = p[rows, items.truth]
-    brier = np.maximum(np.einsum("ij,ij->i", p, p) - given**2, 0) + (1 - given) ** 2
-    floor = -np.log(LEAST_PROBABILITY)
-    loss = -np.log(np.maximum(given, LEAST_PROBABILITY))
-    if items.outputs.name == "logits":
-        tiny = np.flatnonzero(given < LEAST_PROBABILITY)
-        logs = Outputs("logits", items.outputs.values[tiny]).logits()
-        true = logs[np.arange(len(tiny)), items.truth[tiny]]
-        loss[tiny] = np.where(true == -floor, floor, np.log(np.exp(logs).sum(axis=1)) - true)
-    if count := int((loss == floor).sum()):
+def _score_notes(items: Classified, losses: Floats) -> list[str]:
+    notes, most = [], -np.log(LEAST_PROBABILITY)
+    if count := int((losses == most).sum()):
         notes.append(
             f"For {counted(count, 'item')} the true outcome has probability 0, whose log loss is "
-            f"infinite. It counts as {LEAST_PROBABILITY:.1e}, a loss of {floor:.0f}."
+            f"infinite. It counts as {LEAST_PROBABILITY:.1e}, a loss of {most:.0f}."
         )
     if items.outputs.name == "confidence":
         notes.append("The Brier score and log loss are those of the confidence in being right.")
-    return (
-        MeanScore.of("brier", brier * worst / 2, (0.0, worst), worst),
-        # An outcome too rare to have been seen has a probability of about 1 / n.
-        MeanScore.of("log_loss", loss, POSITIVE, np.log(len(p))),
-    )
+    return notes
