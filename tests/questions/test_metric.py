@@ -226,6 +226,10 @@ def test_a_means_posterior_is_that_of_its_pymc_model():
     )
 
 
+def test_one_systems_mean_can_be_checked():
+    assert not quick("mean", SKEWED**2).check().ok
+
+
 def test_the_posterior_of_f1_is_calibrated():
     rng, ranks = np.random.default_rng(0), []
     for _ in range(100):

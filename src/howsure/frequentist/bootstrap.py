@@ -93,7 +93,7 @@ class Bootstrap:
             return 1.0
         if method == WIDENED:
             side = -1 if self.estimate > 0 else 1
-            score = np.interp(0, side * self._widened(_SCORES, side), _SCORES)
+            score = float(np.interp(0, side * self._widened(_SCORES, side), _SCORES))
         else:
             score = self._score(2 * self.estimate if method == "basic" else 0.0)
         if method == "bca":
@@ -203,7 +203,9 @@ class Replicates(AdjustedPairs):
         """Keep what the intervals need. The `estimates` are already in the resampler's `order`."""
         design, statistic = resampled.design, resampled.statistic
         moves = resampled.source.with_pseudo_items(resampled.design_effects) - estimates
-        is_area = isinstance(statistic, AreaUnderCurve) and design.clusters is None
+        delong = None
+        if isinstance(statistic, AreaUnderCurve) and design.clusters is None:
+            delong = delong_covariance(statistic, order)
         return cls(
             values=estimates,
             resamples=resampled.replicates,
@@ -213,7 +215,7 @@ class Replicates(AdjustedPairs):
             size=stratum_size(design),
             heavy_tails=statistic.smooth and not statistic.counted,
             bounds=statistic.bounds,
-            delong=delong_covariance(statistic, order) if is_area else None,
+            delong=delong,
         )
 
     def bootstrap(self, a: int, b: int | None = None) -> Bootstrap:

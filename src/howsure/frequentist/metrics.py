@@ -21,8 +21,8 @@ def exact_intervals(statistic: Statistic, level: float) -> list[Interval]:
         ends = np.array([_order_statistics(sample, level) for sample in statistic.samples])
     else:
         return []
-    rows = zip(statistic.estimates(), *np.clip(ends, *statistic.bounds).T, strict=True)
-    return [Interval(*row, level, "confidence", method) for row in rows]
+    rows = zip(statistic.estimates(), np.clip(ends, *statistic.bounds), strict=True)
+    return [Interval(value, low, high, level, "confidence", method) for value, (low, high) in rows]
 
 
 def delong_covariance(area: AreaUnderCurve, order: Integers) -> Floats | None:

@@ -68,9 +68,7 @@ class BayesianBootstrap(Model):
     def closed_form(self, rng: np.random.Generator) -> Mapping[str, Floats]:
         resampled = still_held(self.resampled, "be drawn again")
         statistic = resampled.statistic
-        most = DRAWS // 2 if statistic.python else DRAWS
-        count = int(np.clip(len(resampled.replicates), _FEWEST_DRAWS, most)) // CHAINS * CHAINS
-
+        count = draw_count(resampled)
         concentration = _concentration(resampled, count, rng)
         effects = resampled.design_effects
         values = resampled.source.posterior(count, self.strength, effects, rng, concentration)
@@ -91,6 +89,12 @@ class BayesianBootstrap(Model):
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"resampled": None}
+
+
+def draw_count(resampled: Resampled) -> int:
+    """As many draws as resamples, within limits. A function's cost more, so it gets fewer."""
+    most = DRAWS // 2 if resampled.statistic.python else DRAWS
+    return int(np.clip(len(resampled.replicates), _FEWEST_DRAWS, most)) // CHAINS * CHAINS
 
 
 def _concentration(resampled: Resampled, count: int, rng: np.random.Generator) -> float | Floats:

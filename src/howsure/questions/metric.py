@@ -22,7 +22,7 @@ from howsure.frequentist.bootstrap import Replicates, with_width
 from howsure.frequentist.metrics import exact_intervals
 from howsure.inference.engines import infer
 from howsure.models.base import Model
-from howsure.models.bootstrap import BayesianBootstrap
+from howsure.models.bootstrap import BayesianBootstrap, draw_count
 from howsure.models.means.units import Units
 from howsure.resampling.design import Design
 from howsure.resampling.metrics.catalogue import Metric, Scored, find_metric
@@ -219,7 +219,9 @@ def _model(name: str, resampled: Resampled, order: Integers, labels: tuple[Label
     means = np.array([np.bincount(clusters, row) for row in scores]) / sizes
     on_bounds = share_on_bounds(scores, bounds)
     units = Units(means, sizes / design.count, sizes, on_bounds, bounds, statistic.resolution)
-    return units.model(name, labels=labels, dim="system" if labels else "")
+    dim = "system" if labels else ""
+    sample = units.sample(design.unit, float(scores.var())) if len(scores) == 1 else None
+    return units.model(name, labels=labels, dim=dim, draws=draw_count(resampled), sample=sample)
 
 
 def _confidence(

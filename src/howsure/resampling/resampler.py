@@ -151,10 +151,14 @@ def _task(
         return scheme.dirichlet(size, rng, concentration)
 
     with np.errstate(all="ignore"):
-        if pooled:
-            whole = kind == "bootstrap"
-            quantiles = poisson_quantiles() if whole else gamma_quantiles(weights.concentration)
+        if pooled and kind == "bootstrap":
+            sums = statistic.pooled(Pool.of(poisson_quantiles(), rng), rows)
+        elif pooled:
+            quantiles = gamma_quantiles(float(weights.concentration))
             sums = statistic.pooled(Pool.of(quantiles, rng), rows)
+        elif kind == "pseudo-items" and statistic.pools:
+            # What can be pooled adds its pseudo-items in `finish`, so one pass serves every row.
+            sums = statistic.reduce(of_units(slice(0, 1)), None).repeat(rows, axis=0)
         else:
             sums = statistic.reduce_many(rows, of_units, prior, _are_shuffled(weights))
         return statistic.finish(sums, prior)[:, order]

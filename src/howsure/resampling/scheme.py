@@ -145,7 +145,7 @@ class Scheme:
         else:
             places = self._bits(rows, np.uint16, rng)
             places &= ROWS - 1
-            weights = self.loops.look_up(places, gamma_quantiles(concentration))
+            weights = self.loops.look_up(places, gamma_quantiles(float(concentration)))
         if len(sizes := self.stratum_sizes) > 1:
             # The strata keep their shares, while the total varies as it does without them.
             totals = np.add.reduceat(weights, self._edges[:-1], axis=1)

@@ -183,7 +183,7 @@ def _over_classes(found: Summed, sizes: Integers, name: str) -> Summed:
     items, where an unbiased estimate has that of n - 1.
     """
     variances = 1 / np.maximum(sizes[sizes > 0], SMALLEST_CLASS)
-    inverse_size = variances @ variances / variances.sum() if len(variances) else 0
+    inverse_size = float(variances @ variances / variances.sum()) if len(variances) else 0
     concentration = 1 - (3 if name == "f1" else 2) * inverse_size
     found = replace(found, counted=False, concentration=concentration)
     return _with_hits(found) if name == "f1" else found

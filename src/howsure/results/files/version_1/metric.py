@@ -6,14 +6,12 @@ from types import SimpleNamespace
 import numpy as np
 
 from howsure.frequentist.bootstrap import Replicates
-from howsure.models.bootstrap import BayesianBootstrap
 from howsure.resampling.jackknife import Jackknife
 from howsure.results.answer import Answer
 
 
 def upgrade(old: SimpleNamespace, result: Answer) -> Answer:
     """Give the systems' differences their confidence intervals."""
-    result.model = BayesianBootstrap(old.name, pseudo_items="", prior_mass=np.nan)
     result.about = {"title": old.title, "extent": old.extent}
     if len(old.labels) > 1:
         scores, *others = result.quantities
