@@ -252,7 +252,7 @@ def test_runs_that_all_agree_still_give_intervals():
     assert (table["lower"] >= 0).all() and (table["upper"] <= 1).all()
     assert (table["lower"] < table["upper"]).all()
     for over in ("these_tasks", "new_task"):
-        assert result.compare("a", "b", over=over).verdict == "unclear"
+        assert result.compare("a", "b", over=over, rope=0.01).verdict == "unclear"
 
 
 def test_a_task_that_one_model_lacks(matrices):

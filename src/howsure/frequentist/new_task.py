@@ -7,7 +7,8 @@ import numpy as np
 
 from howsure.core.errors import InputError, counted
 from howsure.core.interval import Interval
-from howsure.core.types import Floats, Label
+from howsure.core.scale import share_on_bounds
+from howsure.core.types import Bounds, Floats, Label
 from howsure.data.task_runs import SuiteRuns, TaskRuns
 from howsure.frequentist.estimate import Estimate, mean_variance
 
@@ -36,7 +37,7 @@ class TaskGaps:
     shared_df: float = 30.0
 
     @classmethod
-    def of(cls, data: SuiteRuns, a: int, b: int, resolution: float) -> Self:
+    def of(cls, data: SuiteRuns, a: int, b: int, bounds: Bounds, resolution: float) -> Self:
         """From the runs of the models at positions a and b."""
         if len(data.tasks) < FEWEST_TASKS:
             raise InputError(
@@ -56,6 +57,7 @@ class TaskGaps:
             variances *= max(1 - shared / variances.mean(), 0)
         # A few runs can agree by luck, so each task borrows a degree of freedom from the rest.
         variances = (df * variances + np.median(variances)) / (df + 1)
+        variances = np.maximum(variances, _at_bounds(one, bounds) + _at_bounds(other, bounds))
         errors = np.sqrt(mean_variance(variances * one.sizes, one.sizes, resolution))
         gaps = cls(data.tasks, differences, errors)
         if not data.is_shared:
@@ -79,6 +81,13 @@ class TaskGaps:
         seen = mean + (self.differences - mean) * np.sqrt(between / (between + self.errors**2))
         lower, upper = np.quantile(seen, [(1 - level) / 2, (1 + level) / 2])
         return replace(normal, lower=min(normal.lower, lower), upper=max(normal.upper, upper))
+
+
+def _at_bounds(runs: TaskRuns, bounds: Bounds) -> Floats:
+    """The variance that an unseen score at each bound gives a task's mean, if scores lie there."""
+    if not (on_bounds := share_on_bounds(runs.values, bounds)):
+        return np.zeros(len(runs.sizes))
+    return on_bounds * ((bounds[1] - bounds[0]) / (runs.sizes + 2)) ** 2
 
 
 def _covariance_of_tasks(runs: TaskRuns) -> float:

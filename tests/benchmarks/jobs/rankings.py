@@ -86,6 +86,10 @@ def suite_by_rliable(scores):
     return {"confidence": [points["model 0"][0], *intervals["model 0"][:, 0]]}
 
 
+def new_task(scores):
+    return package().suite(scores).compare("model 0", "model 1", over="new_task")
+
+
 def votes(rng, models, count):
     strength, first = rng.normal(0, 0.5, models), rng.integers(models, size=count)
     second = (first + rng.integers(1, models, count)) % models
@@ -141,7 +145,8 @@ SUITE = Job(
     "models × tasks × seeds",
     [(2, 6, 4), (4, 20, 6), (4, 60, 20)],
     returns,
-    call("suite"),
+    # As for rliable, each task has runs of its own.
+    call("suite", shared_runs=False),
     # Its percentile interval is narrower than the default, which corrects for few seeds.
     [Peer("rliable", "rliable", suite_by_rliable, None, POSTERIOR, 0.3, once=True)],
     pick=("iqm", "model 0"),
@@ -177,8 +182,17 @@ JOBS = [
         public=True,
     ),
     SUITE,
-    SUITE.command("suite data.csv", make=as_csv(long_returns), prepare=matrices),
+    SUITE.command("suite data.csv --no-shared-runs", make=as_csv(long_returns), prepare=matrices),
     SUITE.target("5 models × 26 tasks × 10 seeds", (5, 26, 10), faster("rliable", 20)),
+    SUITE.target(
+        "a new task among 500",
+        (2, 500, 5),
+        memory(600),
+        ours=new_task,
+        peers=[],
+        pick=None,
+        once=True,
+    ),
     ARENA,
     ARENA.command("arena data.csv"),
     ARENA.target(

@@ -93,7 +93,7 @@ def compare_over(result: Any, a: int, b: int, over: str, rope: float) -> Any:
     if check_choice("over", method_key(over).replace("-", "_"), OVER) == "these_tasks":
         return None
     suite, rng = suite_model(result), result.generator()
-    gaps = TaskGaps.of(suite.data, a, b, suite.resolution)
+    gaps = TaskGaps.of(suite.data, a, b, suite.bounds, suite.resolution)
     model = TaskDifferences.of(gaps, reach=suite.bounds[1] - suite.bounds[0])
     sample, bounds = infer(model, "auto", rng), (-model.reach, model.reach)
     confidence = by_method(gaps.prediction_interval(result.level).within(bounds))
