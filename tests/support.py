@@ -48,6 +48,23 @@ def assert_same_posterior(result, reference):
             assert (above < 1 - share + slack).all(), (quantity.name, share, 1 - above)
 
 
+def assert_same_draws(draws, reference, effective=1500):
+    """Two sets of draws, as (draw, label), agree at five quantiles within Monte Carlo error."""
+    for share in (0.025, 0.25, 0.5, 0.75, 0.975):
+        points, slack = (
+            np.quantile(draws, share, axis=0),
+            5 * np.sqrt(share * (1 - share) / effective),
+        )
+        assert ((reference < points).mean(axis=0) < share + slack).all(), share
+        assert ((reference > points).mean(axis=0) < 1 - share + slack).all(), share
+
+
+def assert_close(interval, expected, share):
+    """Each end is within this share of the expected interval's width."""
+    lower, upper = expected
+    assert ends(interval) == pytest.approx((lower, upper), abs=share * (upper - lower))
+
+
 def assert_calibrated(ranks):
     """Simulation-based calibration: the posterior's share below a drawn truth is uniform."""
     assert stats.kstest(ranks, "uniform").pvalue > 0.002

@@ -65,14 +65,15 @@ class Band:
         return above if better == "higher" else above.T
 
 
-def bonferroni_critical(labels: int, df: float, level: float) -> float:
+def bonferroni_critical(labels: int, df: float, posterior_df: float, level: float) -> float:
     """Bonferroni's bound on the largest of all pairs' t statistics, in a `Band`'s sds.
 
     It is the `least_critical` for a posterior that takes the errors' correlations as known. Each
-    pair's variance is really estimated by itself, so the largest gap has heavier tails.
+    pair's variance is really estimated by itself, so the largest gap has heavier tails. Without it,
+    20 equal models on 8 graded items got a false verdict 20% of the time.
     """
     pairs = labels * (labels - 1) / 2
-    trimmed_sd = special.stdtrit(df, np.clip(np.linspace(0, 1, 401), 0.005, 0.995)).std()
+    trimmed_sd = special.stdtrit(posterior_df, np.clip(np.linspace(0, 1, 401), 0.005, 0.995)).std()
     return float(-special.stdtrit(df, (1 - level) / 2 / pairs) / trimmed_sd)
 
 

@@ -63,6 +63,14 @@ class Interval:
         """The distance from `lower` to `upper`."""
         return self.upper - self.lower
 
+    def rescaled(self, bounds: Bounds) -> Self:
+        """The interval of a share, as that of a score which runs between these bounds."""
+        low, high = bounds
+        estimate, lower, upper = (
+            low + (high - low) * share for share in (self.estimate, self.lower, self.upper)
+        )
+        return replace(self, estimate=estimate, lower=lower, upper=upper)
+
     def within(self, bounds: Bounds) -> Self:
         """Cut the interval at the limits of its quantity's range."""
         return replace(self, lower=max(self.lower, bounds[0]), upper=min(self.upper, bounds[1]))

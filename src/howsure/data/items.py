@@ -140,6 +140,11 @@ class Items:
         values = self.values if values is None else values
         return Clusters.of(values, cluster, weight, self.attempts, self.weights)
 
+    def basis(self, weight: str) -> str:
+        """The sentence on what a mean comes from, and what is treated as random."""
+        units = "clusters" if self.grouped else "items"
+        return f"From {self.extent(weight)}. The {units} are treated as a random sample."
+
     def extent(self, weight: str = "item") -> str:
         """Such as "60 items in 12 clusters, weighted by item"."""
         if self.summaries is not None:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from howsure.core.checks import seed_from
 from howsure.core.errors import InputError, listing
 from howsure.core.interrupts import repeating_ctrl_c
 from howsure.data.columns import find_column, matching_columns, names_of
@@ -17,7 +18,6 @@ from howsure.data.frames import as_frame
 from howsure.data.items import is_table
 from howsure.data.numbers import read_numbers
 from howsure.inference.diagnostics import CHAINS
-from howsure.models.closed_forms.posterior import seed_from
 
 UNNAMED = "value"
 FEWEST_DRAWS = 20

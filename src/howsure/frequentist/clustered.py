@@ -133,14 +133,17 @@ def jackknife_df(weights: Floats) -> float:
 
 def clustered_wilson(clusters: Clusters, level: float) -> Interval:
     """`cluster_robust_proportion`, for outcomes that are already summarised."""
-    estimate = jackknife(clusters)
-    share = estimate.value
+    return wilson_for_size(clusters.mean, effective_size(clusters, level), level, "cluster-robust")
+
+
+def effective_size(clusters: Clusters, level: float) -> float:
+    """The number of independent outcomes that would give as wide an interval at this level."""
+    estimate, share, tail = jackknife(clusters), clusters.mean, (1 + level) / 2
     size = 1 / (clusters.weights**2 / clusters.independent_sizes()).sum()
-    if estimate.se > 0:
-        tail = (1 + level) / 2
-        penalty = special.ndtri(tail) / special.stdtrit(estimate.df, tail)
-        size = min(size, share * (1 - share) * (penalty / estimate.se) ** 2)
-    return wilson_for_size(share, size, level, "cluster-robust")
+    if estimate.se == 0:
+        return size
+    penalty = special.ndtri(tail) / special.stdtrit(estimate.df, tail)
+    return min(size, share * (1 - share) * (penalty / estimate.se) ** 2)
 
 
 def _clusters(values: np.ndarray, cluster: Iterable[Any], weight: Weight) -> Clusters:

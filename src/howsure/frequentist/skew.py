@@ -11,8 +11,10 @@ import numpy as np
 from scipy import special
 
 from howsure.core.interval import Interval
+from howsure.core.scale import share_on_bounds
 from howsure.core.types import Bounds, Floats
 from howsure.frequentist.estimate import Estimate
+from howsure.frequentist.proportions import wilson_ends
 
 SKEWED_T = "skewed-t"
 # The t interval tolerates this much of the skewness that a bound implies.
@@ -21,6 +23,18 @@ _TOLERATED = 0.5
 _STRETCH = 0.6
 # The skewness that a bound implies is believed up to this multiple of the sample's own.
 _BELIEVED = 2.5
+
+
+def mean_interval(estimate: Estimate, values: Floats, bounds: Bounds, level: float) -> Interval:
+    """`skewed_t` for these values' mean. It turns into Wilson's as they come to lie on bounds."""
+    interval = skewed_t(estimate, skew_stretches(values, bounds), level)
+    if not (weight := float(share_on_bounds(values, bounds))):
+        return interval
+    low, high = bounds
+    shares = wilson_ends((estimate.value - low) / (high - low), estimate.df + 1, level)
+    ends = low + (high - low) * np.array(shares)
+    lower, upper = weight * ends + (1 - weight) * np.array([interval.lower, interval.upper])
+    return replace(interval, lower=lower, upper=upper)
 
 
 def skewed_t(estimate: Estimate, stretches: tuple[float, float], level: float) -> Interval:

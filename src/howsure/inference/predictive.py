@@ -29,30 +29,54 @@ class Predictive:
 
     def simulate(self, draws: NamedDraws, rng: np.random.Generator) -> Floats:
         """New data under each draw, as (draw, row)."""
-        part, name, found = self._part, self.observed.name, []
-        for some in self._blocks(draws, rng):
-            if isinstance(part, NumpyLikelihood):
-                found.append(part.new_data(some, rng))
-            else:
-                found.append(graphs.simulated(self._graph, name, some, rng))
-        return np.concatenate(found)
+        return np.concatenate([self._simulated(some, rng) for some in self._blocks(draws, rng)])
 
     def log_likelihood(self, draws: NamedDraws, rng: np.random.Generator) -> Floats:
         """Of each observation under each draw, as (draw, row)."""
-        part, observed, found = self._part, self.observed, []
-        for some in self._blocks(draws, rng):
-            if isinstance(part, NumpyLikelihood):
-                found.append(part.pointwise_log_likelihood(some))
-            else:
-                found.append(
-                    graphs.log_probability(self._graph, observed.name, observed.values, some)
-                )
-        return np.concatenate(found)
+        return np.concatenate([self._scored(some) for some in self._blocks(draws, rng)])
 
-    def log_priors(self, draws: NamedDraws) -> dict[str, Floats]:
+    def log_priors(self, draws: NamedDraws, rng: np.random.Generator) -> dict[str, Floats]:
         """The log prior of each free variable that has draws, under each draw."""
-        if isinstance(self._part, NumpyLikelihood):
-            return self._part.log_priors(draws)
+        found = [self._log_priors(some) for some in self._blocks(draws, rng)]
+        return {name: np.concatenate([some[name] for some in found]) for name in found[0]}
+
+    def from_prior(
+        self, names: Iterable[str], count: int, rng: np.random.Generator
+    ) -> tuple[dict[str, Floats], Floats]:
+        """Prior draws of those of these variables that the graph has, and data under each draw."""
+        graph = self._graph
+        every = [variable.name for variable in (*graph.free_RVs, *graph.deterministics)]
+        draws = graphs.from_prior(graph, every, count, rng)
+        return {name: draws[name] for name in names if name in draws}, self._simulated(draws, rng)
+
+    @cached_property
+    def _graph(self) -> Any:
+        return self.model.graph()
+
+    def _simulated(self, draws: NamedDraws, rng: np.random.Generator) -> Floats:
+        return np.hstack(
+            [
+                part.new_data(draws, rng)
+                if isinstance(part, NumpyLikelihood)
+                else graphs.simulated(self._graph, observed.name, draws, rng)
+                for part, observed in self._parts()
+            ]
+        )
+
+    def _scored(self, draws: NamedDraws) -> Floats:
+        return np.hstack(
+            [
+                part.pointwise_log_likelihood(draws)
+                if isinstance(part, NumpyLikelihood)
+                else graphs.log_probability(self._graph, observed.name, observed.values, draws)
+                for part, observed in self._parts()
+            ]
+        )
+
+    def _log_priors(self, draws: NamedDraws) -> dict[str, Floats]:
+        first = self.model.simulated_parts()[0]
+        if isinstance(first, NumpyLikelihood) and (own := first.log_priors(draws)):
+            return own
         graph, logs = self._graph, {}
         for name in (variable.name for variable in graph.free_RVs):
             is_known = name in draws and graphs.is_determined(graph, name, draws)
@@ -61,32 +85,17 @@ class Predictive:
                 logs[name] = graphs.log_probability(graph, name, values, draws).sum(axis=1)
         return logs
 
-    def from_prior(
-        self, names: Iterable[str], count: int, rng: np.random.Generator
-    ) -> tuple[dict[str, Floats], Floats]:
-        """Prior draws of those of these variables that the graph has, and data under each draw."""
-        graph, outcome = self._graph, self.observed.name
-        wanted = [name for name in names if name in graph.named_vars]
-        if not isinstance(self._part, NumpyLikelihood):
-            draws = graphs.from_prior(graph, [*wanted, outcome], count, rng)
-            return draws, draws.pop(outcome)
-        every = [variable.name for variable in (*graph.free_RVs, *graph.deterministics)]
-        draws = graphs.from_prior(graph, every, count, rng)
-        return {name: draws[name] for name in wanted}, self._part.new_data(draws, rng)
-
-    @cached_property
-    def _graph(self) -> Any:
-        return self.model.graph()
-
-    @property
-    def _part(self) -> Model:
-        return self.model.simulated if isinstance(self.model, Joint) else self.model
+    def _parts(self) -> list[tuple[Model, Any]]:
+        return [(part, part.observed()) for part in self.model.simulated_parts()]
 
     def _blocks(self, draws: NamedDraws, rng: np.random.Generator) -> Iterable[NamedDraws]:
         """Some draws at a time, with the variables that the fit integrated out."""
+        whole = self.model.simulated if isinstance(self.model, Joint) else self.model
         for rows in blocks(_count(draws), self.observed.values.size, _BLOCK):
             some = {name: values[rows] for name, values in draws.items()}
-            yield {**some, **self._part.latent(some, rng)}
+            for model in dict.fromkeys([whole, *whole.simulated_parts()]):
+                some |= model.latent(some, rng)
+            yield some
 
 
 def prior_draws(model: Model, name: str, count: int, rng: np.random.Generator) -> Floats | None:

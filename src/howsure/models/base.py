@@ -89,6 +89,10 @@ class Model(ABC):
         """The data that `check` compares with simulations."""
         return None
 
+    def simulated_parts(self) -> tuple["Model", ...]:
+        """The models whose data make up `observed`, in its order."""
+        return (self,)
+
     def constants(self) -> Mapping[str, Any]:
         """The variables of `idata.constant_data`, in any form that `xarray.Dataset` takes."""
         return {}
@@ -157,6 +161,9 @@ class Joint(Model):
         for part in self.parts:
             if part.has_graph:
                 part.define(pm)
+
+    def simulated_parts(self) -> tuple[Model, ...]:
+        return self.simulated.simulated_parts()
 
     def observed(self) -> Observed | None:
         return self.simulated.observed()

@@ -25,6 +25,8 @@ class Symptom:
         Whole sentences on what does not fit and what to try, shown when the alarm fires.
     two_sided : bool
         Whether a value that is too small is a misfit too.
+    is_of_prior : bool
+        Whether it sets the data against the prior.
     """
 
     name: str
@@ -32,6 +34,7 @@ class Symptom:
     replicated: Floats
     finding: str
     two_sided: bool = False
+    is_of_prior: bool = False
 
     @property
     def tail_probability(self) -> float:
@@ -50,7 +53,9 @@ def alarms(symptoms: Sequence[Symptom]) -> list[Symptom]:
 def prior_conflict(observed: float, from_prior: Floats) -> Symptom:
     """A statistic of the data, against its values in data simulated from an informative prior."""
     finding = "The data contradicts the prior. Weaken the prior, or leave it out."
-    return Symptom("prior against data", observed, from_prior, finding, two_sided=True)
+    return Symptom(
+        "prior against data", observed, from_prior, finding, two_sided=True, is_of_prior=True
+    )
 
 
 def worst_outlier(residuals: Floats) -> Floats:

@@ -7,9 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from howsure.analyses.accuracy.fits import ClusteredAccuracy, CountedAccuracy
-from howsure.models.beta_priors import BetaPrior, beta_prior
-from howsure.analyses.sequential import sequence_of_accuracy, with_sequence
 from howsure.core.checks import (
     check_choice,
     check_count,
@@ -21,11 +18,21 @@ from howsure.core.checks import (
 )
 from howsure.core.errors import Fix, InputError, plain
 from howsure.core.refusals import refusing_once
-from howsure.core.scale import Scale, is_binary, resolve_resolution, rounded_size
+from howsure.core.scale import Scale, resolve_resolution, rounded_size
 from howsure.core.types import UNIT, Engine, Missing, Rng, Weight
 from howsure.data.items import OF_ITEMS, Items, read_items
 from howsure.data.observations import Question
+from howsure.inference.engines import infer
+from howsure.models.base import Joint
+from howsure.models.beta_priors import is_informative
+from howsure.models.binomial import BetaBinomial
+from howsure.models.means.outcomes import as_outcomes, outcomes_model
+from howsure.results.outcomes import outcome_quantities
+from howsure.results.priors import beta_prior
 from howsure.results.result import Result
+from howsure.results.sequential import sequence_of_accuracy, with_sequence
+from howsure.results.text.accuracy import describe_accuracy
+from howsure.results.text.mean import model_text
 
 _QUESTION = Question("item", (*OF_ITEMS.uses, "truth"))
 
@@ -116,8 +123,8 @@ def accuracy(
     level, generator, notes = check_level(level), check_rng(rng), list[str]()
     check_choice("missing", missing, ("raise", "drop"))
     belief = beta_prior(prior, discount, notes)
-    fit: CountedAccuracy | ClusteredAccuracy
-    scale = Scale(bounds=UNIT)
+    model: BetaBinomial | Joint
+    scale, counts, basis, about = Scale(bounds=UNIT), "", "", {}
     if correct is None or isinstance(plain(correct), Real):
         check_unused(
             "without per-item outcomes", item=item, cluster=cluster, where=where, ignore=ignore
@@ -128,11 +135,12 @@ def accuracy(
                 "Give the number correct and n, or score= and n=, or each item's outcome."
             )
         if correct is None:
-            fit = _published(score, n, percent, resolution, belief, notes)
+            right, size = _published(score, n, percent, resolution, notes)
         else:
             check_unused("with a count", score=score, percent=percent, resolution=resolution)
             hint = f"For a published score, use score={plain(correct)!r} with n={plain(n)!r}."
-            fit = CountedAccuracy(*check_successes("correct", correct, n, hint=hint), prior=belief)
+            right, size = check_successes("correct", correct, n, hint=hint)
+        model = BetaBinomial(np.array([right], float), np.array([size], float), belief)
     else:
         check_unused("with per-item outcomes", n=n, percent=percent, resolution=resolution)
         items = read_items(
@@ -147,37 +155,46 @@ def accuracy(
             missing=missing,
             ignore=ignore,
         )
-        if items.scale.percent and is_binary(items.raw / 100):
-            items = replace(items, values=items.values / 100, raw=items.raw / 100)
         notes += items.notes
         scale = replace(items.scale, percent=False, bounds=UNIT)
-        fit = fit_outcomes(items, weight, belief)
-    result = Result.of(fit, level, engine, generator, notes, scale=scale)
-    if check_choice("sequential", sequential, (False, True)):
-        return with_sequence(result, sequence_of_accuracy(result))
-    return result
+        model = outcomes_model(_outcomes(items), weight, belief, "accuracy")
+        if isinstance(model, Joint):
+            basis = items.basis(weight)
+            about = {"unit": "attempt" if items.attempts.max() > 1 else "item"}
+    if isinstance(model, BetaBinomial):
+        right, size = model.correct[0], model.n[0]
+        counts = f"{right:,.0f} of {size:,.0f}" if model.is_whole else f"n = {size:,.0f}"
+    check_choice("sequential", sequential, (False, True))
+
+    sample, informative = infer(model, engine, generator), is_informative(belief)
+    quantities = outcome_quantities(model, sample, "accuracy", level, UNIT, informative)
+    result = Result.of(
+        "accuracy", model, sample, quantities, level, generator, notes, scale=scale, about=about
+    )
+    if sequential:
+        result = with_sequence(result, sequence_of_accuracy(result))
+    return result.with_prior_checked().described(
+        describe_accuracy, counts, model_text(model), basis
+    )
 
 
-def fit_outcomes(
-    items: Items, weight: str, prior: BetaPrior
-) -> CountedAccuracy | ClusteredAccuracy:
-    """Reduce right and wrong answers to counts, by cluster where they are related."""
+def _outcomes(items: Items) -> Items:
+    """Require right and wrong answers, which may be written as 100% and 0%."""
     if items.summaries is not None:
         raise InputError(
             f"The data holds only a summary, and {items.values[0]:.6g} is not known to be a count. "
             "Give each item's score, or use howsure.mean.",
             Fix("mean"),
         )
-    if not items.binary:
+    in_percent = as_outcomes(items, (0.0, 100.0)) if items.scale.percent else None
+    if (outcomes := in_percent or as_outcomes(items, UNIT)) is None:
         stray = items.raw[(items.raw != 0) & (items.raw != 1)][0]
         raise InputError(
             f"The outcomes must be 0 or 1, but one is {stray:g}. For graded scores use "
             "howsure.mean, and for the accuracies of several runs howsure.seeds.",
             Fix("mean"),
         )
-    if items.simple and items.attempts.max() == 1:
-        return CountedAccuracy(int(items.values.sum()), len(items), prior=prior)
-    return ClusteredAccuracy(items.clusters(weight), items.extent(weight), prior=prior)
+    return outcomes
 
 
 def _published(
@@ -185,10 +202,9 @@ def _published(
     n: Any,
     percent: bool | None,
     resolution: float | None,
-    prior: BetaPrior,
     notes: list[str],
-) -> CountedAccuracy:
-    """The count behind a rounded score, or the nearest thing to one."""
+) -> tuple[float, float]:
+    """The count and n behind a rounded score, or the nearest thing to one."""
     given, size = check_number("score", score, minimum=0), check_count("n", n, minimum=1)
     if check_choice("percent", percent, (None, True, False)) is None and (percent := given > 1):
         notes.append(f"score={given:g} is read as a percentage.")
@@ -201,8 +217,8 @@ def _published(
             f"A score rounded to {step * unit:g} is no more precise than one from {worth:,.0f} "
             "items, and is treated as that. Give more digits, or resolution=."
         )
-        return CountedAccuracy(share * worth, worth, prior=prior)
+        return share * worth, worth
     if abs((count := round(share * size)) / size - share) <= step * 0.501:
-        return CountedAccuracy(count, size, prior=prior)
+        return count, size
     notes.append(f"No count out of {size:,} rounds to {given:g}, so the score is used as it is.")
-    return CountedAccuracy(share * size, size, prior=prior)
+    return share * size, size

@@ -8,19 +8,28 @@ from typing import Any
 
 import numpy as np
 
-from howsure.analyses.compare.designs import independent, of_results, paired_on
-from howsure.analyses.sequential import sequence_of_items, sequence_of_results, with_sequence
+from howsure.comparisons.quantity import Quantity
+from howsure.comparisons.verdicts import Contrast, check_rope
 from howsure.core.checks import check_choice, check_level, check_rng, check_unused
 from howsure.core.errors import Fix, InputError
 from howsure.core.groups import label_text
-from howsure.core.refusals import refusing_once
+from howsure.core.interval import by_method
+from howsure.core.refusals import end_of_input, refusing_once
 from howsure.core.scale import resolve_better, resolve_resolution
-from howsure.core.types import Better, Bounds, Engine, Missing, Rng, Weight
+from howsure.core.types import UNIT, Better, Bounds, Engine, Missing, Rng, Weight
 from howsure.data.items import is_table
 from howsure.data.pairing import pair
 from howsure.data.two_systems import read_sides, read_table_of_two
-from howsure.results.difference import Contrast, check_rope
+from howsure.frequentist.proportions import difference_of_intervals
+from howsure.inference.engines import ENGINES, infer
+from howsure.inference.sample import Sample
+from howsure.models.binomial import BetaBinomial
+from howsure.models.closed_forms.quadrature import difference
+from howsure.models.difference import Difference, Side
 from howsure.results.result import Result
+from howsure.results.sequential import sequence_of_items, sequence_of_results, with_sequence
+from howsure.results.text.difference import describe_difference
+from howsure.results.two_systems import Design, counts_interval, independent_design, paired_design
 
 
 @refusing_once
@@ -52,7 +61,8 @@ def compare(
     """The difference a - b between two systems, with a verdict.
 
     Right and wrong answers on shared items get a Dirichlet posterior beside the Bonett-Price
-    interval and McNemar's test. Graded scores get a Student-t posterior beside the t interval.
+    interval and McNemar's test. Graded scores get the posterior of `mean` for their differences,
+    beside the t interval.
     The items count as a random sample; the noise of retraining is not included (see `seeds`).
 
     Parameters
@@ -138,7 +148,10 @@ def compare(
         check_unused("with Results", prior=prior, percent=percent, bounds=bounds)
         check_unused("with Results", resolution=resolution, ignore=ignore)
         called, better = _distinct(given), _direction_of_results(a, b, better)
-        fit, scale = of_results(a, b, level, notes), replace(a.scale, bounds=a.quantity().bounds)
+        design, scale = (
+            _of_results(a, b, level, notes),
+            replace(a.scale, bounds=a.quantity().bounds),
+        )
         sequence = sequence_of_results(a, b, level) if sequential else None
         for name, side in zip(called, (a, b), strict=True):
             notes += [f"{name}: {note}" for note in side.notes]
@@ -167,23 +180,87 @@ def compare(
             first.scale.with_range(raw, bounds, percent),
             resolve_resolution(raw, resolution),
         )
-        reach = scale.bounds[1] - scale.bounds[0]
-        fit = (paired_on if both.paired else independent)(first, second, weight, prior, reach, step)
+        choose = paired_design if both.paired else independent_design
+        design = choose(first, second, weight, prior, scale.bounds, step, level)
         if sequential:
             sequence = sequence_of_items(
                 first, second, both.paired, weight, scale.bounds, step, level
             )
     contrast = Contrast(*called, check_rope(rope, scale.bounds))
-    result = Result.of(fit, level, engine, generator, notes, better, contrast, scale)
+    if design.model is not None:
+        sample = infer(design.model, engine, generator)
+    else:
+        sample = _already_fitted(a, b, engine, generator)
+    limits = -design.reach, design.reach
+    quantity = Quantity(
+        "difference",
+        sample["difference"],
+        confidence=by_method(design.interval.within(limits)) if design.interval else {},
+        no_confidence="both results need one of their own, at this level",
+        bounds=limits,
+        percent=design.percent,
+        uses_median=design.informative,
+    )
+    result = Result.of(
+        "compare",
+        design.model,
+        sample,
+        [quantity],
+        level,
+        generator,
+        notes,
+        better=better,
+        contrast=contrast,
+        scale=scale,
+        about=design.about,
+    )
     result.dropped = [*result.dropped, *dropped]
-    return with_sequence(result, sequence) if sequence else result
+    result = with_sequence(result, sequence) if sequence else result
+    return result.with_prior_checked().described(describe_difference, design.basis)
+
+
+def _of_results(a: Result, b: Result, level: float, notes: list[str]) -> Design:
+    """The main quantities of two Results."""
+    first, second = a.quantity(), b.quantity()
+    if len(first) > 1 or len(second) > 1:
+        raise InputError("A Result with several labels compares them itself: result.compare(a, b).")
+    if first.name != second.name:
+        raise InputError(
+            f"a estimates {first.name!r} and b {second.name!r}. Compare like with like."
+        )
+    for signed, plain in ((a, b), (b, a)):
+        if signed.scale.percent and plain.quantity().bounds == UNIT:
+            raise InputError("One Result is in percent and the other from 0 to 1. Use one unit.")
+    notes.append("If both used the same items, pair their per-item scores for a sharper answer.")
+
+    model, interval = None, None
+    sides: Any = [one.model for one in (a, b) if one.analysis in ("accuracy", "mean")]
+    if len(sides) == 2 and all(isinstance(side, Side.__value__) for side in sides):
+        model = Difference.of(*sides)
+    if model and all(isinstance(side, BetaBinomial) for side in sides):
+        interval = counts_interval(*sides, level)
+    elif (one := a.about.get("estimate")) and (other := b.about.get("estimate")):
+        interval = (one - other).interval(level, "welch", test=True)
+    elif a.level == b.level == level and first.recommended[0] and second.recommended[0]:
+        interval = difference_of_intervals(a.confidence(), b.confidence())
+    reach = max(first.bounds[1] - second.bounds[0], second.bounds[1] - first.bounds[0])
+    informative = first.uses_median or second.uses_median
+    return Design(model, "as independent results", interval, reach, first.percent, informative)
+
+
+def _already_fitted(a: Result, b: Result, engine: str, rng: np.random.Generator) -> Sample:
+    if check_choice("engine", engine, ENGINES) not in ("auto", "exact"):
+        raise InputError(f"These Results are already fitted. Give engine={engine!r} to each.")
+    end_of_input()
+    posterior = difference(a.quantity().posterior, b.quantity().posterior, rng)
+    return Sample({"difference": posterior}, a.diagnostics.weakest(b.diagnostics))
 
 
 def _direction_of_results(a: Result, b: Result, better: Better | None) -> Better:
     """As the Results have it, or as their scores' names and logs suggest."""
     if better is None and len({a.better, b.better} - {None}) > 1:
         raise InputError("a and b disagree on which way is better. State better=.")
-    if (better := better or a.better or b.better) is None and a.fit.undirected:
+    if (better := better or a.better or b.better) is None and a.about.get("undirected"):
         raise InputError(
             "A rate may count failures or successes, so say which way is better: better='lower' "
             "or better='higher'.",

@@ -266,6 +266,14 @@ class Answer(Printable):
         self.notes += [symptom.finding for symptom in alarms(symptoms)]
         return self
 
+    def with_prior_checked(self) -> Self:
+        """Under an informative prior, note if the data contradicts it."""
+        if self.model is not None and any(quantity.uses_median for quantity in self.quantities):
+            symptoms = self.model.symptoms(self.named_draws, self.generator())
+            conflicts = [one for one in symptoms if one.is_of_prior]
+            self.notes += [one.finding for one in alarms(conflicts)]
+        return self
+
     def blocks(self) -> list[Block]:
         """Everything that is printed."""
         limit = [caveat(self.dropped)] if self.dropped else []

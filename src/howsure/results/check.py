@@ -152,7 +152,7 @@ def add_log_likelihood(result: Answer, idata: "xr.DataTree") -> None:
         )
     values = predictive.log_likelihood(draws, result.generator())
     _add_group(idata, predictive.observed, "log_likelihood", values, chains, np.arange(length))
-    if logs := predictive.log_priors(draws):
+    if logs := predictive.log_priors(draws, result.generator()):
         shaped = {name: (("chain", "draw"), v.reshape(chains, length)) for name, v in logs.items()}
         coords = {"chain": np.arange(chains), "draw": np.arange(length)}
         idata["log_prior"] = xr.DataTree(xr.Dataset(shaped, coords))

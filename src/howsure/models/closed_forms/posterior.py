@@ -180,6 +180,11 @@ def reflected(draws: Floats, bounds: Bounds) -> Floats:
     )
 
 
+def in_step_with(draws: Floats, others: Floats) -> np.ndarray:
+    """The order that gives other draws of one quantity the same ranks as these."""
+    return np.argsort(others.ravel())[np.argsort(np.argsort(draws.ravel()))]
+
+
 def equal_tails(posterior: Posterior, level: float) -> Floats:
     """The interval that leaves out equal tails, as (lower, upper) rows."""
     return posterior.quantile(np.array([[1 - level], [1 + level]]) / 2)

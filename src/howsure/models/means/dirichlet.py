@@ -20,7 +20,6 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from howsure.core.errors import InputError
 from howsure.core.types import UNBOUNDED, Bounds, Floats, Label
 from howsure.models.base import UNSAVED, Model, NamedDraws, NumpyLikelihood, Observed, add_dim
 from howsure.models.closed_forms.posterior import DRAWS
@@ -201,13 +200,11 @@ class DirichletMeans(Model, NumpyLikelihood):
 
     def new_data(self, draws: NamedDraws, rng: np.random.Generator) -> Floats:
         assert self.sample is not None
-        return self.sample.resampled(draws[self.name], rng)
+        return self.sample.simulated(draws[self.name], rng)
 
     def pointwise_log_likelihood(self, draws: NamedDraws) -> Floats:
-        raise InputError(
-            "The Bayesian bootstrap assumes no distribution for the scores, so it gives them no "
-            "likelihood to compare. For that, fit howsure.model('score ~ 1', data)."
-        )
+        assert self.sample is not None
+        return self.sample.log_density(draws[self.name])
 
     def other_priors(self) -> Mapping[str, Model]:
         others = {"a better known spread": replace(self, df=self.df + 2)}

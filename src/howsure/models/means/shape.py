@@ -25,7 +25,8 @@ def replicates_of(size: int) -> int:
 class UnitMeans:
     """Independent values or clusters' means, with variances in proportion to `variances`.
 
-    For two paired systems they are the differences.
+    For two paired systems they are the differences. The Bayesian bootstrap assumes no distribution
+    for them, so the checks set them beside the normal one that the t interval assumes.
     """
 
     values: Floats
@@ -37,11 +38,25 @@ class UnitMeans:
         """The values."""
         return Observed("value", self.unit, self.values)
 
-    def resampled(self, means: Floats, rng: np.random.Generator) -> Floats:
-        """For each draw of the systems' means, new values that are spread like these."""
-        centres = means[:, :1] - means[:, 1:] if means.shape[1] == 2 else means
-        deviations = rng.choice(self.values - self.values.mean(), (len(means), len(self.values)))
-        return (centres + deviations).clip(*self.bounds)
+    def simulated(self, means: Floats, rng: np.random.Generator) -> Floats:
+        """For each draw of the mean, normal values that are spread like these."""
+        sds = self._sds(np.full((len(means), 1), self.values.mean()), rng)
+        return rng.normal(means, sds).clip(*self.bounds)
+
+    def log_density(self, means: Floats) -> Floats:
+        """Of each value under a normal about each draw of the mean."""
+        sds = self._sds(means, np.random.default_rng(len(means)))
+        return scipy.stats.norm.logpdf(self.values, means, sds)
+
+    def _sds(self, means: Floats, rng: np.random.Generator) -> Floats:
+        """Each value's sd, from its posterior given each of these means."""
+        precisions = 1 / self.variances
+        centre = np.average(self.values, weights=precisions)
+        squares = (self.values - centre) ** 2 @ precisions + precisions.sum() * (
+            means - centre
+        ) ** 2
+        squares = np.maximum(squares, 1e-24 * (centre**2 or 1))
+        return np.sqrt(squares / rng.chisquare(len(self.values), means.shape) * self.variances)
 
     def symptoms(self, rng: np.random.Generator) -> list[Symptom]:
         """An outlier, two modes and skew, beside normal values, which the t interval assumes."""

@@ -7,7 +7,6 @@ from typing import Any, Self
 import numpy as np
 from scipy import special
 
-from howsure.core.groups import Clusters
 from howsure.core.scale import share_on_bounds
 from howsure.core.types import Bounds, Floats
 from howsure.data.items import Items
@@ -56,12 +55,9 @@ class Units:
         )
         return cls(means, shares, np.bincount(codes, first.attempts), on_bounds, bounds, step)
 
-    @classmethod
-    def of_clusters(cls, clusters: Clusters, bounds: Bounds) -> Self:
-        """From one system's clusters of scores that all lie on the bounds."""
-        return cls(clusters.means[None], clusters.weights, clusters.sizes, np.ones(1), bounds, 0.0)
-
-    def model(self, name: str, **options: Any) -> DirichletMeans:
+    def model(
+        self, name: str, kind: type[DirichletMeans] = DirichletMeans, **options: Any
+    ) -> DirichletMeans:
         """The model of the systems' means. `options` are its further fields."""
         estimate, df = self.means @ self.weights, jackknife_df(self.weights)
         loadings = jackknife_loadings(self.means - estimate[:, None], self.weights)
@@ -71,7 +67,7 @@ class Units:
         loadings, own = at_least(loadings, least)
         units_on_bounds = share_on_bounds(self.means, self.bounds)
         own += rounding_variance(loadings, self.step) * (1 - self.on_bounds)
-        return DirichletMeans.of(
+        return kind.of(
             name,
             estimate,
             loadings,
@@ -132,6 +128,6 @@ def rounding_variance(loadings: Floats, step: float) -> Floats:
     # Two systems that always agree may still differ by their rounding.
     pairs = variances + variances[:, None] - 2 * covariance
     np.fill_diagonal(pairs, np.inf)
-    against_twin = (step**2 / 12 / units - pairs.min(axis=1)) / 2
-    lacking = np.maximum(alone, against_twin)
-    return np.where(lacking > 1e-9 * variances, lacking, 0)
+    least = np.maximum(step**2 / 12 / units, 1e-12 * variances)
+    against_twin = (least - pairs.min(axis=1)) / 2
+    return np.maximum(np.where(alone > 1e-9 * variances, alone, 0), against_twin)

@@ -1,6 +1,6 @@
 """What a mean prints, and the words for the models of means."""
 
-from howsure.models.base import Model
+from howsure.models.base import Joint, Model
 from howsure.models.beta_priors import prior_text
 from howsure.models.binomial import BetaBinomial
 from howsure.models.means.dirichlet import DirichletMeans
@@ -26,6 +26,8 @@ def describe_mean(result: Answer, model: Model, basis: str) -> list[Block]:
 def model_text(model: Model) -> str:
     """What is assumed, to follow "Given these data and"."""
     match model:
+        case Joint():
+            return model_text(model.parts[0])
         case BetaBinomial():
             return prior_text(model.prior)
         case DirichletMeans():

@@ -4,8 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from howsure.analyses.accuracy.fits import ClusteredAccuracy, CountedAccuracy
-from howsure.analyses.skew import skew_stretches
 from howsure.core.errors import InputError
 from howsure.core.interval import Interval
 from howsure.core.scale import is_binary
@@ -21,15 +19,18 @@ from howsure.frequentist.sequential import (
     StudentEvidence,
     independent_difference,
 )
-from howsure.results.result import Result
+from howsure.frequentist.skew import skew_stretches
+from howsure.models.binomial import BetaBinomial
+from howsure.models.means.outcomes import clusters_in
+from howsure.results.answer import Answer
 
 
-def sequence_of_accuracy(result: Result) -> Interval:
+def sequence_of_accuracy(result: Answer) -> Interval:
     """For one accuracy."""
     return _of_result(result).interval(result.level)
 
 
-def sequence_of_results(a: Result, b: Result, level: float) -> Interval:
+def sequence_of_results(a: Answer, b: Answer, level: float) -> Interval:
     """For the difference of two independent Results."""
     return independent_difference(_of_result(a), _of_result(b), level)
 
@@ -65,7 +66,7 @@ def sequence_of_items(
     return independent_difference(first, second, level)
 
 
-def with_sequence(result: Result, interval: Interval) -> Result:
+def with_sequence[R: Answer](result: R, interval: Interval) -> R:
     """Make a confidence sequence the recommended interval, and the ground of any verdict."""
     main, *others = result.quantities
     main = replace(main, confidence={SEQUENTIAL: [interval], **main.confidence})
@@ -79,15 +80,15 @@ def with_sequence(result: Result, interval: Interval) -> Result:
     return replace(result, quantities=[main, *others], contrast=contrast, notes=notes)
 
 
-def _of_result(result: Result) -> Evidence:
-    fit = result.fit
-    if isinstance(fit, CountedAccuracy):
-        return CountEvidence(fit.correct / fit.n, fit.n)
-    if isinstance(fit, ClusteredAccuracy):
-        return BettingEvidence.of(fit.clusters.means, fit.clusters.weights, UNIT)
-    if (estimate := fit.estimate()) is None or not np.isfinite(estimate.df):
+def _of_result(result: Answer) -> Evidence:
+    model = result.model
+    if isinstance(model, BetaBinomial) and model.bounds == UNIT and not model.labels:
+        return CountEvidence(model.correct[0] / model.n[0], model.n[0])
+    if (clusters := clusters_in(model)) is not None and result.quantity().bounds == UNIT:
+        return BettingEvidence.of(clusters.means, clusters.weights, UNIT)
+    if (estimate := result.about.get("estimate")) is None or not np.isfinite(estimate.df):
         raise InputError(
             f"sequential=True needs accuracies or means of a known number of items, which this "
-            f"result of {fit.analysis} does not hold. Give the per-item scores."
+            f"result of {result.analysis} does not hold. Give the per-item scores."
         )
     return StudentEvidence.of(estimate, result.quantity().bounds)

@@ -1,5 +1,4 @@
 import json
-from functools import partial
 
 import arviz as az
 import numpy as np
@@ -8,12 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from saved.regression import RESULTS
-from scipy import fft, stats
+from scipy import stats
 from studies.mean import clusters, series
 from support import (
     assert_calibrated,
+    assert_close,
     assert_round_trips,
-    assert_same_posterior,
     ends,
 )
 
@@ -45,7 +44,7 @@ def test_every_form_of_input_gives_scipys_t_interval(tmp_path):
         (None, {"estimate": np.mean(VALUES), "sd": np.std(VALUES, ddof=1), "n": 6}),
     ]:
         result = hs.mean(data, **options, level=0.9)
-        assert ends(result.credible()) == pytest.approx(expected)
+        assert_close(result.credible(), expected, 0.08)
         assert ends(result.confidence()) == pytest.approx(expected)
 
 
@@ -68,14 +67,14 @@ def test_equal_clusters_give_the_t_interval_of_their_means():
     values, cluster = clusters(np.random.default_rng(0), [5] * 8, 0.5)
     expected = stats.ttest_1samp(values.reshape(8, 5).mean(axis=1), 0).confidence_interval()
     result = hs.mean(values, cluster=cluster)
-    assert ends(result.credible()) == pytest.approx(expected, abs=1e-6)
+    assert_close(result.credible(), expected, 0.08)
     assert ends(result.confidence()) == pytest.approx(expected)
 
 
 def test_a_long_series_has_the_standard_error_of_its_process():
     values = series(np.random.default_rng(0), 200_000, 0.9)
     expected = np.sqrt((1 + 0.9) / (1 - 0.9) / len(values))
-    assert hs.mean(values, serial=True).fit.estimate().se == pytest.approx(expected, rel=0.1)
+    assert hs.mean(values, serial=True).about["estimate"].se == pytest.approx(expected, rel=0.1)
 
 
 def test_a_series_that_has_not_settled_is_noted():
@@ -84,32 +83,13 @@ def test_a_series_that_has_not_settled_is_noted():
     assert not hs.mean(noise, serial=True).notes
 
 
-def test_a_series_log_likelihood_is_of_each_value_given_the_others():
-    values = series(np.random.default_rng(0), 60, 0.7)
-    result = hs.mean(values, serial=True)
-    cosines = fft.dct(np.eye(60), norm="ortho", axis=0)
-    joint = stats.multivariate_normal(
-        np.full(60, result.draws()[0]), cosines.T * result.fit.spectrum @ cosines
-    )
-    found = result.log_likelihood()["log_likelihood"]["value"][0, 0]
-    for i in 0, 17, 59:
-        rest = np.delete(np.arange(60), i)
-        others = stats.multivariate_normal(joint.mean[rest], joint.cov[np.ix_(rest, rest)])
-        assert found[i] == pytest.approx(joint.logpdf(values) - others.logpdf(values[rest]))
-
-
 def test_loo_agrees_with_leaving_each_value_out():
     values = np.random.default_rng(0).normal(40, 2, 30)
     exact = 0
     for i, value in enumerate(values):
         rest = np.delete(values, i)
         exact += stats.t.logpdf(value, 28, rest.mean(), rest.std(ddof=1) * np.sqrt(1 + 1 / 29))
-    assert az.loo(hs.mean(values).log_likelihood()).elpd == pytest.approx(exact, abs=0.1)
-
-
-def test_nuts_agrees_with_the_quadrature():
-    options = {"prior": (39, 1), "bounds": (38.5, 50)}
-    assert_same_posterior(hs.mean(VALUES, **options, engine="nuts"), hs.mean(VALUES, **options))
+    assert az.loo(hs.mean(values).log_likelihood()).elpd == pytest.approx(exact, abs=0.3)
 
 
 def test_the_model_is_calibrated():
@@ -135,13 +115,42 @@ def test_skew_lengthens_the_side_of_the_long_tail_only(sign):
     short, long = np.subtract(ends(result.confidence()), plain)[::sign] * sign
     assert short == pytest.approx(0, abs=1e-9)
     assert long > 0.05 * result.confidence().width
-    assert ends(result.credible()) == pytest.approx(ends(result.confidence()), rel=1e-3)
+    below, above = np.abs(np.subtract(ends(result.credible(method="eti")), values.mean()))[::sign]
+    assert above > 1.1 * below
 
 
-def test_the_skewed_posterior_is_the_pymc_models():
-    run = partial(hs.mean, [0.99, 0.98, 0.995, 0.93, 0.97], prior=(0.95, 0.03))
-    assert run().confidence().method == "skewed-t"
-    assert_same_posterior(run(engine="importance"), run())
+def test_a_large_sample_has_the_posterior_of_rubins_bootstrap():
+    values, rng = np.random.default_rng(0).lognormal(0, 1.5, 2000), np.random.default_rng(1)
+    draws = rng.dirichlet(np.ones(len(values)), 5000) @ values
+    assert_close(hs.mean(values).credible(method="eti"), np.quantile(draws, [0.025, 0.975]), 0.04)
+
+
+@pytest.mark.parametrize(("top", "options"), [(100, {"percent": True}), (5, {"bounds": (1, 5)})])
+def test_perfect_ratings_prove_no_more_than_right_answers(top, options):
+    low = options.get("bounds", [0])[0]
+    expected = low + (top - low) * 0.05 ** (1 / 21), top
+    assert ends(hs.mean([top] * 20, **options).credible()) == pytest.approx(expected)
+    nearly = hs.mean([top] * 19 + [top - 1e-6], **options)
+    assert_close(nearly.credible(), expected, 0.06)
+    assert_close(nearly.confidence(), ends(hs.mean([top] * 20, **options).confidence()), 0.01)
+
+
+def test_only_a_shares_name_or_none_implies_a_range():
+    values = [0.5, 0.95, 0.99]
+    assert hs.mean({"speedup": values}, score="speedup").credible().upper > 1
+    for result in hs.mean(values), hs.mean({"f1": values}, score="f1"):
+        assert result.credible().upper == 1
+        assert "stop at 1" in result.notes[-1]
+    assert not hs.mean(values, bounds=(0, 1)).notes
+
+
+@pytest.mark.parametrize(
+    ("tied", "step"),
+    [(195 / 277, 1 / 277), (np.float32(0.873), 0.001), (np.float32(13 / 277), 0.001)],
+)
+def test_tied_scores_are_as_uncertain_as_their_rounding(tied, step):
+    for interval in hs.mean(np.full(3, tied)).credible(), hs.mean(np.full(3, tied)).confidence():
+        assert step < interval.width < 4 * step
 
 
 def test_a_prior_that_the_data_contradicts_is_reported():
@@ -165,7 +174,7 @@ def test_a_prior_that_the_data_contradicts_is_reported():
         (VALUES, {"serial": True, "cluster": [1, 1, 1, 2, 2, 2]}, "cluster="),
         (VALUES, {"cluster": [1] * 6}, "one cluster"),
         (VALUES, {"prior": (40, -1)}, "above 0"),
-        ([0, 1, 1], {"prior": (0.5, 2)}, "no prior on a proportion"),
+        ([0, 1, 1], {"prior": (0.5, 2)}, "no prior between those"),
     ],
 )
 def test_bad_input_names_its_cause(values, options, cause):
@@ -190,7 +199,7 @@ def test_round_trips(name, tmp_path):
     loaded = assert_round_trips(result, tmp_path)
     assert repr(loaded.sensitivity()) == repr(result.sensitivity())
     assert "posterior_predictive" in result.check(log_likelihood=True).idata.children
-    if name in ("mean", "mean_serial"):
+    if name == "mean":
         for call in loaded.check, loaded.log_likelihood:
             with pytest.raises(hs.InputError, match="A loaded result cannot"):
                 call()

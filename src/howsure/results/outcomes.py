@@ -1,0 +1,34 @@
+"""The quantities of right and wrong answers, which `accuracy` and `mean` share."""
+
+from dataclasses import replace
+
+from howsure.comparisons.quantity import Quantity
+from howsure.core.interval import by_method
+from howsure.core.types import UNIT, Bounds
+from howsure.frequentist.clustered import clustered_wilson
+from howsure.frequentist.proportions import PROPORTION_METHODS, wilson_for_size
+from howsure.inference.sample import Sample
+from howsure.models.base import Model
+from howsure.models.binomial import BetaBinomial
+from howsure.models.means.outcomes import clusters_in
+
+
+def outcome_quantities(
+    model: Model, sample: Sample, name: str, level: float, bounds: Bounds, informative: bool
+) -> list[Quantity]:
+    """The score with the intervals of a proportion, and for clusters their correlation."""
+    others = []
+    if (clusters := clusters_in(model)) is not None:
+        intervals = [clustered_wilson(clusters, level)]
+        others.append(Quantity("correlation", sample["correlation"], bounds=UNIT))
+    else:
+        assert isinstance(model, BetaBinomial)
+        correct, n = model.correct[0], model.n[0]
+        if model.is_whole:
+            methods = PROPORTION_METHODS.values()
+            intervals = [method(int(correct), int(n), level=level) for method in methods]
+        else:
+            intervals = [wilson_for_size(correct / n, n, level, "wilson")]
+    confidence = by_method(*(interval.rescaled(bounds) for interval in intervals))
+    score = Quantity(name, sample[name], confidence=confidence, bounds=bounds)
+    return [replace(score, percent=name == "accuracy", uses_median=informative), *others]
