@@ -138,7 +138,7 @@ def test_the_graph_is_in_elo_points_with_the_models_labels(options):
     assert len(graph.observed_RVs) == 1 and not graph.potentials
     ratings, effects = pm.draw([graph["rating"], graph["position_effect"]], 2000, random_seed=0)
     assert ratings.mean(axis=1) == pytest.approx(1000)
-    # In a round robin of four, the prior sd is 400 × (3 / 4) ** 0.5, less a quarter of its variance.
+    # In a round robin of four the prior sd is 400 × 3 / 4, once the ratings are centred.
     assert ratings.std(axis=0) == pytest.approx(300, rel=0.08)
     assert effects.std() == pytest.approx(ELO, rel=0.08)
 

@@ -129,7 +129,7 @@ def test_rows_that_agree_come_close_to_poisson():
 def test_stating_overdispersion_widens_few_rows():
     default, stated = (hs.rate([20, 26, 17], 1, overdispersed=x) for x in (None, True))
     assert stated.credible().width > 1.2 * default.credible().width
-    assert stated.confidence().width > 1.2 * default.confidence().width
+    assert stated.confidence().width > 1.05 * default.confidence().width
 
 
 @pytest.mark.parametrize("elasticity", [-0.7, 0.3])

@@ -61,6 +61,18 @@ def uneven_exposure(rng):
     return Case(rng.poisson(truth * exposure * rng.lognormal(-0.045, 0.3, 15)), exposure, truth)
 
 
+def lognormal_exposure(elasticity):
+    """A row's rate is proportional to its exposure to this power, and varies by 50% about that."""
+
+    def simulate(rng):
+        exposure = rng.lognormal(0, 1, 30)
+        expected = 10 * exposure ** (1 + elasticity)
+        events = rng.poisson(expected * rng.gamma(4, 1 / 4, 30))
+        return Case(events, exposure, expected.sum() / exposure.sum())
+
+    return simulate
+
+
 def bursts(rows, expected, size):
     """Events come in bursts, of this mean size."""
 
@@ -98,6 +110,10 @@ SCENARIOS = {
     "30 rows of 10 events, rates vary by 20%": several(30, 10, 0.2),
     "200 rows of 0.2 events, rates vary by 100%": several(200, 0.2, 1),
     "15 rows of exposure 1 to 300, rates vary by 30%": uneven_exposure,
+    "30 rows of lognormal exposure, rates vary by 50%": lognormal_exposure(0),
+    "30 rows of lognormal exposure, long rows have higher rates": lognormal_exposure(0.3),
+    "2 rows of 100 events, rates vary by 20%": several(2, 100, 0.2),
+    "3 rows of 10,000 events, rates vary by 10%": several(3, 10_000, 0.1),
     "20 rows of 4 events, in bursts of 3": bursts(20, 4, 3),
     "real: errors in 5 Imagenette folds": imagenette_errors(5),
 }

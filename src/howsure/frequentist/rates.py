@@ -8,6 +8,10 @@ from howsure.core.interval import Interval
 from howsure.core.types import Floats
 from howsure.frequentist.clustered import jackknife
 
+# Unless overdispersion is stated, rows that agree earn this many degrees of freedom, divided by
+# their dispersion. It is the most with which two overdispersed rows still covered 90% of the time.
+POISSON_DF = 0.25
+
 
 def exact_poisson(events: float, exposure: float, level: float, method: str = "exact") -> Interval:
     """Garwood's (1936) interval. The count need not be whole."""
@@ -19,20 +23,19 @@ def exact_poisson(events: float, exposure: float, level: float, method: str = "e
 def quasi_poisson(events: Floats, exposure: Floats, level: float, *, stated: bool) -> Interval:
     """`exact_poisson` of several rows' totals, both divided by the design effect.
 
-    As in Korn and Graubard (1998), that is the jackknife variance over the Poisson one, enlarged
-    for its degrees of freedom, and at least 1. Unless overdispersion is `stated`, only the share
-    of the variance that exceeds the Poisson one counts as estimated, so that the degrees of freedom
-    fall from infinity to the jackknife's as that share grows.
+    As in Korn and Graubard (1998), that is the dispersion, or the jackknife variance over the
+    Poisson one, enlarged for its degrees of freedom. It lies between 1 and the number of events,
+    at which they count as one burst.
     """
     total_events, total_exposure = events.sum(), exposure.sum()
-    rate = jackknife(Clusters(events / exposure, exposure, exposure / total_exposure))
-    dispersion = (rate.se * total_exposure) ** 2 / total_events if total_events else 1.0
-    df = rate.df
-    if not stated:
-        df = df * dispersion / (dispersion - 1) if dispersion > 1 else np.inf
+    # The jackknife divides by what each row leaves to the others, which must not round to zero.
+    shares = np.clip(exposure / total_exposure, 1e-15, 1 - 1e-6)
+    total = jackknife(Clusters(events / shares, exposure, shares))
+    dispersion = max(total.se**2 / max(total_events, 1), 1e-12)
+    df = total.df if stated else total.df + POISSON_DF / dispersion
     tail = (1 + level) / 2
     penalty = special.stdtrit(df, tail) / special.ndtri(tail)
-    if (design_effect := dispersion * penalty**2) <= 1 + 1e-9:
+    if (design_effect := min(dispersion * penalty**2, total_events)) <= 1:
         return exact_poisson(total_events, total_exposure, level)
     effective = total_events / design_effect, total_exposure / design_effect
     return exact_poisson(*effective, level, "quasi-poisson")
