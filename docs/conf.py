@@ -31,8 +31,8 @@ default_role = "code"
 # The members left out serve the analyses and the displays.
 autodoc_default_options = {
     "members": True,
-    "exclude-members": "blocks, checked, direction, generator, of, of_chains, parent, refitted, "
-    "rows, shown, weakest",
+    "exclude-members": "blocks, checked, derived, described, direction, fitted, generator, "
+    "labelled, named_draws, of, of_chains, rescaled, rows, shown, weakest, with_prior_checked",
 }
 autodoc_inherit_docstrings = False
 autodoc_member_order = "bysource"
@@ -57,7 +57,7 @@ SIDEBAR = {
     "Evidence": "auditing coverage performance",
     "Notebooks": "../notebooks/*",
     "Reference": "api/functions api/results api/frequentist api/recalibrate api/nn "
-    "command-line architecture changelog",
+    "command-line file-format architecture changelog",
 }
 
 

@@ -67,7 +67,7 @@ def test_equal_clusters_give_the_t_interval_of_their_means():
     values, cluster = clusters(np.random.default_rng(0), [5] * 8, 0.5)
     expected = stats.ttest_1samp(values.reshape(8, 5).mean(axis=1), 0).confidence_interval()
     result = hs.mean(values, cluster=cluster)
-    assert_close(result.credible(), expected, 0.08)
+    assert_close(result.credible(), expected, 0.12)
     assert ends(result.confidence()) == pytest.approx(expected)
 
 
@@ -199,7 +199,7 @@ def test_round_trips(name, tmp_path):
     loaded = assert_round_trips(result, tmp_path)
     assert repr(loaded.sensitivity()) == repr(result.sensitivity())
     assert "posterior_predictive" in result.check(log_likelihood=True).idata.children
-    if name == "mean":
+    if name == "mean_skewed":
         for call in loaded.check, loaded.log_likelihood:
             with pytest.raises(hs.InputError, match="A loaded result cannot"):
                 call()

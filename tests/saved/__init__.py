@@ -1,13 +1,18 @@
-"""Small Results of every kind. Each module's `RESULTS` are also kept as files in version-1.
+"""Small Results of every kind, and the files that each version of the format made of them.
 
-`python -m saved`, in tests, writes the files that are missing, and never rewrites one.
+`python -m saved`, in tests, writes the files of the current version that are missing. No file is
+ever rewritten.
 """
 
 import pkgutil
 from importlib import import_module
 from pathlib import Path
 
-FOLDER = Path(__file__).with_name("version-1")
+from howsure.results.files.saving import FORMAT_VERSION
+
+
+def folder(version=FORMAT_VERSION):
+    return Path(__file__).with_name(f"version-{version}")
 
 
 def examples():

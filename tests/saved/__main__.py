@@ -1,31 +1,39 @@
+import gzip
+import tempfile
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from howsure.models.closed_forms.posterior import Draws
-from saved import FOLDER, examples
+from saved import examples, folder
+
+KEPT = 10
 
 
 def thinned(result):
-    """The Result with 25 draws in each chain, which keeps its file small."""
+    """The Result with a few draws in each chain, which keeps its file small."""
     chains, draws = result.quantity().posterior.values.shape[:2]
-    rows = (np.arange(chains)[:, None] * draws + np.arange(25)).ravel()
-    quantities = [
-        replace(q, posterior=Draws(q.posterior.values[:, :25]))
-        if isinstance(q.posterior, Draws)
-        else q
-        for q in result.quantities
-    ]
-    if not isinstance(result.quantity().posterior, Draws) or not all(
-        isinstance(q.posterior, Draws) for q in quantities
-    ):
-        return result
-    latent = {name: v[rows] if len(v) == chains * draws else v for name, v in result.latent.items()}
-    fit = replace(result.fit, source=thinned(result.parent)) if result.parent else result.fit
-    return replace(result, fit=fit, quantities=quantities, latent=latent)
+    rows = (np.arange(chains)[:, None] * draws + np.arange(KEPT)).ravel()
+
+    def few(posterior):
+        values = posterior.values[:, :KEPT]
+        return replace(posterior, values=values) if isinstance(posterior, Draws) else Draws(values)
+
+    return replace(
+        result,
+        quantities=[replace(q, posterior=few(q.posterior)) for q in result.quantities],
+        latent={name: values[rows] for name, values in result.latent.items()},
+        origin=result.origin and replace(result.origin, source=thinned(result.origin.source)),
+    )
 
 
-FOLDER.mkdir(exist_ok=True)
+# These keep their closed forms, so that the files hold every kind of posterior.
+WHOLE = ("main-accuracy", "main-paired")
+
+folder().mkdir(exist_ok=True)
 for name, make in examples().items():
-    if not (path := FOLDER / f"{name}.nc").exists():
-        thinned(make()).save(path)
+    if not (path := folder() / f"{name}.nc.gz").exists():
+        with tempfile.TemporaryDirectory() as temporary:
+            (make() if name in WHOLE else thinned(make())).save(f"{temporary}/result.nc")
+            path.write_bytes(gzip.compress(Path(temporary, "result.nc").read_bytes(), mtime=0))

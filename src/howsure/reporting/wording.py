@@ -4,24 +4,24 @@ from importlib.metadata import version
 
 from howsure.core.groups import label_text
 from howsure.core.notes import caveat
-from howsure.results.difference import verdict_sentence
 from howsure.results.digits import chance, level_text
-from howsure.results.display import contenders, digits_for, method_name, name_list
+from howsure.results.display import contenders, digits_for, estimate_text, method_name, name_list
 from howsure.results.document import Block, Table
 from howsure.results.result import Result
+from howsure.results.text.difference import verdict_sentence
 
 MOST_COMPARISONS = 12
 
 _MODELS = {
     "accuracy": "Accuracy has a binomial likelihood and a uniform prior. Any related items or "
-    "repeated attempts were given a beta-binomial hierarchy. The test items were "
+    "repeated attempts were weighted as clusters, by the Bayesian bootstrap. The test items were "
     "treated as random, and the trained model as fixed.",
-    "mean": "The mean has a Student-t posterior from flat priors, widened on the side of any long "
-    "tail, and with a jackknife standard error where items were clustered. The test items were "
+    "mean": "The mean has the posterior of the Bayesian bootstrap (Rubin 1981) over the items or "
+    "their clusters, with a little prior mass on values that were not seen. The test items were "
     "treated as random, and the trained model as fixed.",
     "compare": "The two systems were compared on the basis given with the results. Right and wrong "
-    "answers have a Dirichlet or Beta posterior, and graded or clustered scores a Student-t "
-    "posterior. The test items were treated as random, and the trained models as fixed.",
+    "answers have a Dirichlet or Beta posterior, and graded or clustered scores that of the "
+    "Bayesian bootstrap. The test items were treated as random, and the trained models as fixed.",
     "leaderboard": "Models were paired on the items that they share, where per-item scores were "
     "available, and repeated attempts at an item were averaged. The test items were treated as "
     "random, and the tasks and trained models as fixed. Scores were not shrunk towards each other.",
@@ -84,7 +84,7 @@ def comparisons(result: Result, rope: float | None) -> list[Block]:
         rows.append(
             [
                 label_text(other),
-                digits(interval.estimate),
+                estimate_text(gap, difference),
                 digits.span(interval),
                 above,
                 gap.verdict,

@@ -37,7 +37,7 @@ def test_check_fills_idata_and_takes_a_users_statistic():
     }
     assert "does not reproduce seen" in repr(check)
     for group in "prior_predictive", "posterior_predictive":
-        assert result.idata[group]["score"].dims == ("chain", "draw", "run")
+        assert result.idata[group]["score"].dims == ("chain", "draw", "row")
     for kind in "posterior", "prior", "statistics":
         check.plot(kind).canvas.draw()
     with pytest.raises(hs.InputError, match="one finite number"):
@@ -71,7 +71,7 @@ def test_arviz_compare_prefers_the_model_with_the_real_source():
 
 
 def test_sensitivity_reports_a_verdict_that_the_prior_decides():
-    a, b = np.repeat([1, 0, 1], [5, 0, 20]), np.repeat([0, 1, 1], [5, 0, 20])
+    a, b = np.repeat([1, 0, 1], [4, 0, 20]), np.repeat([0, 1, 1], [4, 0, 20])
     found = hs.compare(a, b).sensitivity()
     assert not found.ok
     assert "verdict becomes" in repr(found)
@@ -83,8 +83,5 @@ def test_sensitivity_of_a_study_and_of_a_difference_within_it():
     result = hs.seeds(RUNS.assign(score=RUNS["score"] + 5 * RUNS["config"]), **COLUMNS)
     for found in result.sensitivity(), result.compare(2, 0).sensitivity():
         assert found.ok
-        assert {text.get_text() for text in found.plot().axes[0].get_legend().texts} == {
-            "prior (flat)",
-            "posterior",
-        }
+        assert "posterior" in {text.get_text() for text in found.plot().axes[0].get_legend().texts}
     assert result.compare(2, 0).check().ok

@@ -1,8 +1,8 @@
+import gzip
 import json
+import re
 import shutil
-from dataclasses import is_dataclass
-from importlib import import_module
-from inspect import isabstract
+from dataclasses import fields
 
 import arviz as az
 import h5py
@@ -10,15 +10,30 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from saved import FOLDER, examples
+from saved import examples, folder
 from simulated import seed_study
-from support import assert_round_trips
+from support import ROOT, assert_round_trips
 
 import howsure as hs
-from howsure.questions.load import modules_by_class
-from howsure.results.fit import Fit
+from howsure.results.files.schema import RECORDS, record_type
 
-FILES = sorted(FOLDER.glob("*.nc"))
+FILES = [*sorted(folder(1).glob("*.nc")), *sorted(folder(2).glob("*.nc.gz"))]
+# Their files hold no rows, or they have no likelihood.
+UNCHECKED = (
+    "regression-regression",
+    "metric",
+    "summarize",
+    "aggregates",
+    "results",
+    "regression-rate",
+)
+
+
+def unpacked(file, tmp_path):
+    if file.suffix != ".gz":
+        return file
+    (path := tmp_path / file.stem).write_bytes(gzip.decompress(file.read_bytes()))
+    return path
 
 
 def structure(path):
@@ -28,13 +43,14 @@ def structure(path):
 
 @pytest.fixture
 def path(tmp_path):
-    return shutil.copy(FOLDER / "main-seeds-difference.nc", tmp_path / "result.nc")
+    return shutil.copy(folder(1) / "main-seeds-difference.nc", tmp_path / "result.nc")
 
 
-@pytest.mark.parametrize("file", FILES, ids=lambda file: file.stem)
-def test_files_of_version_1_open_whole(file):
-    stored = xr.load_dataset(file, group="table", engine="h5netcdf").to_dataframe()
-    result = hs.load(file)
+@pytest.mark.parametrize("file", FILES, ids=lambda file: f"{file.parent.name}/{file.name}")
+def test_saved_files_open_whole(file, tmp_path):
+    path = unpacked(file, tmp_path)
+    stored = xr.load_dataset(path, group="table", engine="h5netcdf").to_dataframe()
+    result = hs.load(path)
     columns = ["quantity", "kind", "method", "estimate", "lower", "upper", "level", "p_value"]
     pd.testing.assert_frame_equal(
         result.table()[columns], stored[columns].reset_index(drop=True), check_dtype=False
@@ -44,24 +60,37 @@ def test_files_of_version_1_open_whole(file):
     for quantity in result.quantities:
         assert result.to_latex(quantity.name).count(r"\\") == len(quantity) + 1
         assert "nan" not in result.to_markdown(quantity.name)
+    if len(main := result.quantity()) > 1:
+        difference = result.compare(*main.labels[:2])
+        np.testing.assert_array_equal(difference.draws(), main.draws[:, 0] - main.draws[:, 1])
 
 
-def test_every_kind_of_fit_has_a_file_of_version_1():
-    assert {file.stem for file in FILES} == set(examples())
-    text = "".join(map(structure, FILES))
-    fits = [kind for kind in saved_types() if issubclass(kind, Fit) and not isabstract(kind)]
-    assert [kind.__name__ for kind in fits if f'"{kind.__name__}"' not in text] == []
+@pytest.mark.parametrize("file", sorted(folder(1).glob("*.nc")), ids=lambda file: file.stem)
+def test_files_of_version_1_are_checked_and_saved_again(file, tmp_path):
+    result = hs.load(file)
+    assert_round_trips(result, tmp_path)
+    if not any(kind in file.stem for kind in UNCHECKED):
+        assert "posterior_predictive" in result.check().idata.children
 
 
-def saved_types():
-    places = modules_by_class().items()
-    kinds = [getattr(import_module(module), name) for name, some in places for module in some]
-    return list(filter(is_dataclass, kinds))
+def test_every_example_has_a_file_that_names_no_class(tmp_path):
+    files = sorted(folder().glob("*.nc.gz"))
+    assert {file.name.removesuffix(".nc.gz") for file in files} == set(examples())
+    text = "".join(structure(unpacked(file, tmp_path)) for file in files)
+    assert set(re.findall(r'"record": "(.*?)"', text)) == set(RECORDS)
+    assert not any(name != name.lower() for name in RECORDS)
 
 
-def test_saved_types_have_distinct_names():
-    names = [kind.__name__ for kind in saved_types()]
-    assert {name for name in names if names.count(name) > 1} == set()
+def test_the_docs_list_every_record_with_its_fields():
+    page = (ROOT / "docs" / "file-format.md").read_text("utf-8")
+    documented = {
+        name: re.findall(r"`(\w+)`", listed)
+        for name, listed in re.findall(r'^\| `"(.*?)"` \|(.*)\|$', page, re.M)
+    }
+    assert documented == {
+        name: [one.name for one in fields(record_type(name)) if one.metadata.get("saved", True)]
+        for name in RECORDS
+    }
 
 
 def test_labels_of_any_kind_survive_and_arviz_opens_the_file(tmp_path):
@@ -99,8 +128,8 @@ def test_a_truncated_file_is_refused(path, share):
 
 def test_foreign_newer_and_absent_files_are_refused(path):
     with h5py.File(path, "a") as file:
-        file.attrs["howsure_format"] = 2
-    with pytest.raises(hs.InputError, match="version 2, from a newer howsure"):
+        file.attrs["howsure_format"] = 3
+    with pytest.raises(hs.InputError, match="version 3, from a newer howsure"):
         hs.load(path)
     hs.accuracy(1, 2).idata.to_netcdf(path, engine="h5netcdf")
     with pytest.raises(hs.InputError, match="not saved by howsure"):
@@ -109,12 +138,12 @@ def test_foreign_newer_and_absent_files_are_refused(path):
         hs.load(path.with_name("absent.nc"))
 
 
-def test_a_file_can_name_only_howsures_own_data_types(tmp_path):
-    text = json.dumps({"type": "Path", "fields": {}}).encode()
+def test_a_file_can_name_only_the_schemas_records(tmp_path):
+    text = json.dumps({"record": "pathlib.Path", "fields": {}}).encode()
     groups = {"howsure": xr.Dataset({"structure": ("byte", np.frombuffer(text, np.uint8))})}
-    tree = xr.DataTree.from_dict({"/": xr.Dataset(attrs={"howsure_format": 1}), **groups})
+    tree = xr.DataTree.from_dict({"/": xr.Dataset(attrs={"howsure_format": 2}), **groups})
     tree.to_netcdf(tmp_path / "odd.nc", engine="h5netcdf")
-    with pytest.raises(hs.InputError, match="'Path', which is unknown"):
+    with pytest.raises(hs.InputError, match="Path', which is unknown"):
         hs.load(tmp_path / "odd.nc")
 
 

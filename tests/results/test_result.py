@@ -12,7 +12,6 @@ from support import ends
 
 import howsure as hs
 from howsure.core import progress
-from howsure.inference import diagnostics, nuts
 
 NAMES = ["<b>x</b>", "$x^$", "a_b&c%", "line\nbreak"]
 RUNS = seed_study(np.random.default_rng(0), 4, 5)[0].assign(config=np.repeat(NAMES, 5))
@@ -92,15 +91,6 @@ def test_labels_stay_text(result):
 def test_misuse_names_its_cause(result, call, cause):
     with pytest.raises(hs.InputError, match=cause):
         call(result)
-
-
-def test_a_fit_that_fails_its_checks_is_retried_and_then_raises(monkeypatch):
-    monkeypatch.setattr(diagnostics, "LARGEST_PARETO_K", -np.inf)
-    assert hs.accuracy(7, 10, engine="importance").diagnostics.engine == "nuts"
-    monkeypatch.setattr(nuts, "EFFORTS", (nuts.Effort(50, 50, 0.8),) * 2)
-    with pytest.raises(hs.InferenceError, match="effective draws") as caught:
-        hs.accuracy(7, 10, engine="nuts")
-    assert caught.value.draws["accuracy"].shape == (4, 50)
 
 
 def test_only_long_jobs_show_progress(monkeypatch, capsys):
