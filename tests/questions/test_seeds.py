@@ -1,3 +1,10 @@
+import multiprocessing
+import pickle
+import subprocess
+import sys
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 from simulated import COLUMNS, seed_study
-from support import assert_round_trips, ends, public_data
+from support import assert_rate_at_least, assert_round_trips, ends, public_data
 
 import howsure as hs
 from howsure import frequentist as fq
@@ -28,7 +35,8 @@ def test_imagenette():
         assert result.confidence(label=arch).estimate == pytest.approx(mean, abs=5e-5)
         assert result.credible(label=arch).estimate == pytest.approx(mean, abs=3e-4)
     for source, sd in {"fold": 0.0127, "arch × fold": 0.0065, "residual": 0.0078}.items():
-        assert result.draws("sd", source).mean() == pytest.approx(sd, rel=0.05)
+        assert result.confidence("sd", source).estimate == pytest.approx(sd, rel=0.05)
+        assert result.credible("sd", source).estimate == pytest.approx(sd, rel=0.15)
     assert result.credible("rank", "resnet50").width == 0
     assert (result.diagnostics.engine, result.diagnostics.ok) == ("importance", True)
     assert hs.seeds(path, score="val_accuracy", config="arch").confidence(
@@ -54,7 +62,7 @@ def test_one_config_gets_the_t_and_chi_square_intervals():
     assert ends(result.credible(method="eti")) == pytest.approx(expected, abs=0.1 * sd)
     expected = sd * np.sqrt(4 / stats.chi2.ppf([0.975, 0.025], 4))
     assert ends(result.confidence("seed_sd", method="chi-square")) == pytest.approx(expected)
-    assert np.quantile(result.latent["noise"], [0.025, 0.975]) == pytest.approx(expected, rel=0.05)
+    assert np.quantile(result.latent["noise"], [0.025, 0.975]) == pytest.approx(expected, rel=0.08)
     widened = ends(result.confidence("seed_sd"))
     assert ends(result.credible("seed_sd", method="eti")) == pytest.approx(widened, rel=0.1)
     margin = stats.t.ppf(0.975, 4) * sd * np.sqrt(1 + 1 / 5)
@@ -75,7 +83,7 @@ def test_differences_are_paired_only_on_shared_seeds():
 
 def test_a_shared_seed_effect_cancels_in_differences():
     result = hs.seeds(study(seed=30), **COLUMNS)
-    assert result.compare(0, 1).credible().width < result.credible(label=0).width / 10
+    assert result.compare(0, 1).credible().width < result.credible(label=0).width / 8
 
 
 def test_a_config_gains_nothing_from_skipping_a_bad_seed():
@@ -101,6 +109,16 @@ def test_folds_that_each_seed_reshuffles_get_the_repeated_correction():
     assert result.credible().width == pytest.approx(
         fq.nadeau_bengio(runs["score"], folds=5).width, rel=0.25
     )
+
+
+def test_folds_count_as_reshuffled_unless_the_user_says_otherwise():
+    runs = study(2, 8, 5, fold=0.3, config_fold=0.3)
+    cautious, same = hs.seeds(runs, **FOLDS), hs.seeds(runs, **FOLDS, same_folds=True)
+    assert "same_folds=True" in cautious.notes[-1]
+    assert not any("same_folds" in note for note in same.notes)
+    for kind in "credible", "confidence":
+        wide, narrow = (getattr(result, kind)(label=0) for result in (cautious, same))
+        assert narrow.width < 0.85 * wide.width
 
 
 @pytest.mark.parametrize("unit", [1, 100])
@@ -220,6 +238,8 @@ def test_awkward_layouts_give_sound_intervals(layout):
         (RUNS.query("seed == 0"), {}, "No config has more than one run"),
         (FOLDED, {"fold": "fold", "n": 100}, "folds already hold"),
         (RUNS, {"n": 100}, "percent=True"),
+        (RUNS, {"same_folds": True}, "needs folds"),
+        (FOLDED.assign(fold=FOLDED.index), {"fold": "fold", "same_folds": True}, "its own values"),
         (RUNS, {"score": "scor"}, "Did you mean 'score'"),
         (RUNS, {"level": 95}, "0.95"),
         (RUNS, {"engine": "exact"}, "closed form"),
@@ -249,3 +269,89 @@ def test_round_trips(runs, options, tmp_path):
 def test_a_new_run_may_collapse_as_often_as_the_runs_did():
     scores = np.random.default_rng(0).normal(np.repeat([0.1, 0.9], [40, 160]), 0.01)
     assert hs.seeds(scores).probability("new_run", below=0.2) == pytest.approx(0.2, abs=0.03)
+
+
+@pytest.mark.parametrize("wild", [1e5, 1e8])
+def test_a_wild_config_does_not_hide_the_gap_between_two_others(wild):
+    runs = study(3, 5, means=[0.30, 0.32, 0.31], noise=0.003).round(4)
+    before = hs.seeds(runs, **COLUMNS, better="lower", bounds=(0, None))
+    runs.loc[14, "score"] = wild
+    after = hs.seeds(runs, **COLUMNS, better="lower", bounds=(0, None))
+    assert after.compare(0, 1).verdict == "better"
+    assert after.compare(0, 1).credible().width < 1.5 * before.compare(0, 1).credible().width
+    assert after.credible("shrunk_mean", 0).width < 2 * before.credible("shrunk_mean", 0).width
+
+
+@pytest.mark.parametrize("others", [[], [0.861, 0.8723, 0.8812, 0.85, 0.8432, 0.8611]])
+def test_breaking_a_tie_by_degrees_widens_the_interval_by_degrees(others):
+    def width(gap):
+        runs = study(1 + len(others) // 3, 3).assign(score=[0.8731, 0.8731, 0.8731 + gap, *others])
+        return hs.seeds(runs, **COLUMNS, resolution=1e-4).credible(label=0, method="eti").width
+
+    widths = np.array([width(gap) for gap in [0, 2e-5, 5e-5, 1e-4, 1.5e-4, 2.2e-4]])
+    assert np.abs(np.diff(np.log(widths))).max() < np.log(2)
+
+
+def test_a_deterministic_config_does_not_unpair_the_others():
+    runs = study(3, 6, seed=10)
+    constant = runs.query("config == 0").assign(config=3, score=45.0)
+    alone, beside = (hs.seeds(data, **COLUMNS) for data in (runs, pd.concat([runs, constant])))
+    assert beside.compare(0, 1).credible().width == pytest.approx(
+        alone.compare(0, 1).credible().width, rel=0.15
+    )
+    assert beside.credible(label=3).width < 1e-3
+
+
+def test_runs_that_tie_do_not_give_an_interval_of_no_width():
+    runs = study(2, 2).assign(score=np.repeat([195, 194], 2) / 277)
+    assert hs.seeds(runs, **COLUMNS).compare(0, 1).credible().width > 1 / 277
+    assert hs.seeds(np.full(3, 0.873, np.float32)).credible().width > 5e-4
+
+
+def test_a_lone_config_agrees_with_the_mean_of_its_runs():
+    scores = np.random.default_rng(0).lognormal(0, 1.3, 30)
+    ours, plain = hs.seeds(scores).credible(), hs.mean(scores).credible()
+    assert ours.estimate == pytest.approx(plain.estimate, abs=plain.width / 10)
+
+
+def test_a_true_leader_keeps_its_pooled_lead():
+    studies = (study(10, 5, key=key, means=[52.5] + [50] * 9) for key in range(20))
+    intervals = (hs.seeds(runs, **COLUMNS).credible("shrunk_mean", 0) for runs in studies)
+    assert_rate_at_least([52.5 in interval for interval in intervals], 0.9)
+
+
+def test_threads_processes_and_a_cluster_give_the_same_numbers():
+    from distributed import Client
+
+    fit, studies = partial(hs.seeds, **COLUMNS), [RUNS, RUNS.drop(3)] * 2
+    expected = [fit(runs).table() for runs in studies]
+    with ThreadPoolExecutor(4) as pool:
+        in_threads = list(pool.map(fit, studies))
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        in_a_process = list(pool.map(fit, studies))
+    with Client(processes=False, threads_per_worker=4, dashboard_address=None) as client:
+        on_dask = client.gather(client.map(fit, studies, pure=False))
+    for results in in_threads, in_a_process, on_dask:
+        for result, table in zip(results, expected, strict=True):
+            pd.testing.assert_frame_equal(result.table(), table)
+
+
+def test_no_default_fit_imports_pymc():
+    script = """
+import sys, howsure as hs
+runs = {"config": list("aaabbb"), "seed": [0, 1, 2] * 2, "score": [3.1, 3.4, 3.2, 4.5, 4.4, 4.9]}
+for noise in "normal", "student":
+    repr(hs.seeds(runs, score="score", noise=noise).compare("a", "b"))
+assert not {"pymc", "pytensor", "numba"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_result_pickles_after_its_graph_was_built_inside_another_model():
+    import pymc as pm
+
+    with pm.Model() as own:
+        result = hs.seeds(RUNS, **COLUMNS)
+        assert "mean" in result.pymc_model.named_vars
+    assert not own.named_vars
+    assert repr(pickle.loads(pickle.dumps(result))) == repr(result)

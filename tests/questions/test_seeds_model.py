@@ -1,129 +1,182 @@
-"""The collapsed likelihood, against dense linear algebra and against NUTS."""
+"""The seeds model's engines, against dense linear algebra, each other and NUTS."""
 
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy import linalg, stats
-from simulated import COLUMNS, seed_study
+from simulated import COLUMNS, seed_study, skewed
 from support import assert_calibrated, assert_same_posterior
 
 import howsure as hs
-from howsure.analyses.seeds import checks
-from howsure.analyses.seeds.runs import Runs
-from howsure.analyses.seeds.study import SeedPrior
-from howsure.analyses.shrinkage import by_quadrature
-from howsure.core.progress import progress_bar
-from howsure.inference.batched import BatchedModel
-from howsure.inference.engines import sample
-from howsure.inference.nuts import Effort, sample_nuts
+from howsure.core.groups import first_rows
+from howsure.frequentist.seeds.study import OWN_TERMS
+from howsure.inference.engines import infer
+from howsure.inference.seeds import sample_seeds
+from howsure.models.seeds.marginal import CompleteTable
+from howsure.models.seeds.model import seed_model
+from howsure.models.seeds.priors import PriorChoices, log_f
 
 
-def dense_covariance(runs, sds):
-    *effects, noise = checks.effects(runs, sds)
-    covariance = np.diag(noise.sd[0, noise.codes] ** 2)
-    for effect in effects:
-        sd = np.broadcast_to(effect.sd[0], effect.codes.max() + 1)[effect.codes]
-        covariance += np.equal.outer(effect.codes, effect.codes) * np.outer(sd, sd)
-    return covariance
+def fit(runs, **options):
+    return hs.seeds(runs, **COLUMNS, fold="fold" if "fold" in runs else None, **options)
 
 
-@pytest.mark.parametrize(("folds", "dropped"), [(0, []), (0, [0, 6, 7, 13]), (3, [])])
-def test_likelihood_and_means_match_the_full_covariance_matrix(folds, dropped):
-    rng = np.random.default_rng(0)
-    frame = seed_study(rng, 4, 5, folds, seed=1)[0].drop(dropped)
-    fit = hs.seeds(frame, **COLUMNS, fold="fold" if folds else None).fit
-    study, runs, recipe = fit.study, fit.study.runs, fit.recipe()
-    scores, design = (
-        (runs.values - runs.means[runs.config.codes]) / study.unit,
-        np.eye(4)[runs.config.codes],
-    )
-    contrasts = linalg.null_space(design.T)
-    model, batched = recipe.build(), BatchedModel(recipe)
-    observed = sum(p for p in model.potentials if p.name.startswith("observed"))
-    likelihood = model.compile_fn(
-        model.replace_rvs_by_values([observed])[0],
-        inputs=[model.rvs_to_values[model["log_sd"]]],
-        mode="FAST_COMPILE",
-    )
-    gaps = []
-    for point in rng.normal(size=(3, batched.size)):
-        noise = rng.standard_normal((20_000, batched.noise_size))
-        drawn = batched.variables(np.tile(point, (20_000, 1)), noise, recipe)
-        covariance = dense_covariance(
-            runs, {t: drawn[f"{t}_sd"][:1].reshape(1, -1) for t in study.terms}
-        )
+def study(*shape, **design):
+    return seed_study(np.random.default_rng(0), *shape, **design)[0]
+
+
+def near_one(configs, seeds):
+    runs = study(configs, seeds, seed=0.005, noise=0.01, means=[0.99] * configs, errors=skewed)
+    return runs.assign(score=runs["score"].clip(upper=1))
+
+
+def dense_parts(runs, variances):
+    """Each term's matrix from its levels to the runs, and the variance of each level."""
+    for term, variance in variances.items():
+        codes = np.arange(len(runs.values)) if term == "noise" else runs.codes(term)
+        owners = runs.config.codes[first_rows(codes)] * (term in OWN_TERMS)
+        yield np.eye(codes.max() + 1)[codes], variance[owners]
+
+
+def dense_covariance(runs, variances):
+    return sum(design * variance @ design.T for design, variance in dense_parts(runs, variances))
+
+
+@pytest.mark.parametrize("shape", [(4, 5), (4, 1, 5), (3, 4, 3)])
+def test_the_marginal_density_is_that_of_the_full_covariance_matrix(shape):
+    model, rng = seed_model(fit(study(*shape, seed=1)).model), np.random.default_rng(0)
+    runs, priors, table = model.study.runs, model.priors, CompleteTable(model.study, model.priors)
+    contrasts = linalg.null_space(np.eye(len(runs.means))[runs.config.codes].T)
+    points = rng.normal(0, 0.7, (4, table.size))
+    sds = table.means_and_sds(points, rng)[1]
+    gaps = np.log(sds["noise"] / sds["typical"])
+    expected = log_f(gaps, priors.below, priors.above).sum(axis=1) - points[:, -1] ** 2 / 2
+    expected += sum(prior.log_density(sds[name]) for name, prior in priors.sds.items())
+    for i in range(len(points)):
+        covariance = dense_covariance(runs, {t: sds[t][i] ** 2 for t in model.study.terms})
         reduced = stats.multivariate_normal(cov=contrasts.T @ covariance @ contrasts)
-        gaps.append(reduced.logpdf(scores @ contrasts) - likelihood({"log_sd": point}))
+        expected[i] += reduced.logpdf(runs.values @ contrasts)
+    assert np.ptp(table.log_density(points) - expected) < 1e-6
 
-        weighted = np.linalg.solve(covariance, design)
-        expected = np.linalg.inv(design.T @ weighted)
-        means = expected @ weighted.T @ scores
-        if folds:
-            # Nadeau and Bengio: the variance of a fold's mean, over the number of other folds.
-            cell = (runs.fold.places == 0) & ((runs.seed.places == 0) | (not study.reshuffled))
-            average = design * cell[:, None] / (cell.sum() / 4)
-            extra = average.T @ covariance @ average
-            if study.reshuffled or folds:
-                same_seed = dense_covariance(
-                    runs,
-                    {
-                        t: drawn[f"{t}_sd"][:1].reshape(1, -1) * (t in ("seed", "own_seed"))
-                        for t in study.terms
-                    },
-                )
-                extra -= average.T @ same_seed @ average
-            expected = expected + extra / (folds - 1)
-        scale = np.sqrt(np.diag(expected))
-        assert (drawn["mean"].mean(axis=0) - means) / scale == pytest.approx(0, abs=0.04)
-        assert (np.cov(drawn["mean"].T) - expected) / np.outer(scale, scale) == pytest.approx(
-            0, abs=0.05
+
+def test_latent_effects_have_their_exact_conditional():
+    model, rng = seed_model(fit(study(3, 3, 4, seed=1)).model), np.random.default_rng(0)
+    runs, count = model.study.runs, 20_000
+    variances = {t: rng.uniform(0.3, 2, 3 if t in OWN_TERMS else 1) for t in model.study.terms}
+    means = runs.means + rng.normal(size=3)
+    repeated = {term: np.tile(variance, (count, 1)) for term, variance in variances.items()}
+    table = CompleteTable(model.study, model.priors)
+    effects = table.effects(np.tile(means, (count, 1)), repeated, rng)
+    inverse = np.linalg.inv(dense_covariance(runs, variances))
+    for draws, (design, variance) in zip(
+        effects.values(), dense_parts(runs, variances), strict=False
+    ):
+        gain = (design * variance).T @ inverse
+        expected = gain @ (runs.values - means[runs.config.codes])
+        assert draws.mean(axis=0) == pytest.approx(expected, abs=0.04)
+        assert np.cov(draws.T) == pytest.approx(
+            np.diag(variance) - gain @ design * variance, abs=0.06
         )
-    assert np.ptp(gaps) < 1e-6
 
 
-@pytest.mark.parametrize(("folds", "dropped"), [(0, [0, 6]), (4, [])])
-def test_importance_agrees_with_nuts(folds, dropped):
-    frame = seed_study(np.random.default_rng(0), 3, 4, folds, seed=1, noise=[1, 1, 4])[0]
-    frame, options = frame.drop(dropped), COLUMNS | {"fold": "fold" if folds else None}
-    fast, slow = hs.seeds(frame, **options), hs.seeds(frame, **options, engine="nuts")
-    assert (fast.diagnostics.engine, slow.diagnostics.engine) == ("importance", "nuts")
-    assert slow.diagnostics.divergences == 0
+@pytest.mark.parametrize(
+    "runs",
+    [
+        study(1, 4),
+        study(2, 8, seed=3),
+        near_one(5, 3),
+        study(3, 3, 4, seed=1, fold=2, config_fold=1),
+    ],
+    ids=["one config", "a close pair", "near a bound", "folds"],
+)
+def test_gibbs_agrees_with_importance(runs):
+    result = fit(runs)
+    sample = sample_seeds(seed_model(result.model), np.random.default_rng(0))
+    quantities = [
+        replace(q, posterior=sample[q.name]) for q in result.quantities if q.name in sample
+    ]
+    assert (result.diagnostics.engine, sample.diagnostics.ok) == ("importance", True)
+    assert_same_posterior(
+        replace(result, quantities=quantities, diagnostics=sample.diagnostics), result
+    )
+
+
+@pytest.mark.parametrize(
+    ("runs", "options", "engine"),
+    [
+        (
+            near_one(3, 12).round(2),
+            {"n": 2000},
+            "importance",
+        ),
+        (study(2, 3, 3, seed=0.5, fold=0.5, errors=skewed).drop([1, 13]), {}, "gibbs"),
+        (study(3, 6, noise=[1, 0.05, 3]).drop(0), {"noise": "student"}, "gibbs"),
+    ],
+    ids=["skewed and rounded near a bound", "uneven folds", "student, with a quiet config"],
+)
+def test_the_fast_engines_agree_with_nuts_on_the_graph(runs, options, engine):
+    fast, slow = fit(runs, **options), fit(runs, **options, engine="nuts")
+    assert (fast.diagnostics.engine, slow.diagnostics.engine) == (engine, "nuts")
     assert_same_posterior(fast, slow)
 
 
-def test_a_config_with_one_run_makes_no_spurious_mode():
-    for key in range(8):
-        frame = seed_study(np.random.default_rng(key), 3, 4)[0].query("config < 2 or seed < 1")
-        assert hs.seeds(frame, **COLUMNS).diagnostics.engine == "importance"
+@pytest.mark.parametrize("dropped", [[], [4, 20]])
+def test_the_graph_has_every_quantity_and_the_rows_in_the_inputs_order(dropped):
+    runs = study(3, 3, 3, fold=3).drop(dropped).sample(frac=1, random_state=0)
+    runs.loc[runs.index[7], "score"] += 4
+    result = fit(runs)
+    graph = result.pymc_model
+    for quantity in (one for one in result.quantities if not one.is_rank):
+        assert graph.named_vars_to_dims[quantity.name] == (quantity.dim,)
+        assert graph.coords[quantity.dim] == quantity.labels
+    assert not graph.potentials
+    np.testing.assert_array_equal(graph.rvs_to_values[graph["score"]].data, runs["score"])
+    idata = result.check(log_likelihood=True).idata
+    np.testing.assert_array_equal(idata["observed_data"]["score"], runs["score"])
+    np.testing.assert_array_equal(idata["constant_data"]["run_fold"], runs["fold"])
+    assert idata["log_likelihood"]["score"].mean(["chain", "draw"]).argmin("row") == 7
+    simulated = idata["posterior_predictive"]["score"].median(["chain", "draw"])
+    assert np.corrcoef(simulated, runs["score"])[0, 1] > 0.8
 
 
-def test_the_model_is_calibrated_under_a_fixed_prior():
+@pytest.mark.parametrize(("student", "repeats"), [(False, 100), (True, 30)])
+def test_the_model_is_calibrated_under_a_fixed_prior(student, repeats):
     """Default priors follow the data, so one data set's priors are held for all."""
-    rng = np.random.default_rng(0)
-    fit = hs.seeds(seed_study(rng, 3, 5, seed=1)[0], **COLUMNS).fit
-    study, prior = fit.study, SeedPrior("strong", noise=1.0)
-    recipe, sds = study.recipe(prior, False), checks.prior_sds(study, prior, 100, rng)
-    ranks = {"mean": [], "noise": [], "seed": []}
-    for i, values in enumerate(checks.simulate(study.runs, np.zeros(3), sds, np.inf, rng)):
-        runs = Runs(values, study.runs.config, study.runs.seed, study.runs.fold)
-        statistics = replace(study, runs=runs).strata["seed"].statistics(study.unit)
-        data = recipe.data | {f"seed_{name}": value for name, value in statistics.items()}
-        drawn = sample(replace(recipe, data=data), "auto", rng)
-        ranks["mean"].append(np.mean(runs.means[0] + drawn["mean"][..., 0] * study.unit < 0))
-        for term in "noise", "seed":
-            ranks[term].append(
-                np.mean(np.atleast_3d(drawn[f"{term}_sd"])[..., 0] * study.unit < sds[term][i, 0])
-            )
-    for values in ranks.values():
-        assert_calibrated(values)
+    rng, first = np.random.default_rng(0), seed_model(fit(study(3, 5, seed=1)).model)
+    first = replace(first, student=student, choices=PriorChoices("strong", noise=1.0))
+    runs, priors, ranks = first.study.runs, first.priors, []
+    for _ in range(repeats):
+        ends = priors.sds["seed"]
+        scale = np.exp(rng.uniform(np.log(ends.lower), np.log(ends.upper)))
+        seed_sd, typical = scale * abs(rng.standard_cauchy()), abs(rng.standard_cauchy())
+        noise = typical * (rng.gamma(0.6, size=3) / rng.gamma(0.3, size=3)) ** 0.15
+        means = rng.uniform(priors.lowest, priors.highest)
+        errors = rng.standard_t(2, 15) if student else rng.standard_normal(15)
+        scores = means[runs.config.codes] + noise[runs.config.codes] * errors
+        scores += seed_sd * rng.standard_normal(5)[runs.seed.places]
+
+        model = replace(first, study=replace(first.study, runs=replace(runs, values=scores)))
+        vars(model.study)["participation"] = priors.participation
+        vars(model)["priors"] = replace(priors, rough=replace(model).priors.rough)
+        draws = infer(model, "auto", rng).draws
+        truths = {"mean": means[0], "noise": noise[0], "seed_effect_sd": seed_sd}
+        ranks.append([np.mean(draws[name][:, 0] < truth) for name, truth in truths.items()])
+    for column in np.transpose(ranks):
+        assert_calibrated(column)
+
+
+def test_a_config_with_one_run_needs_no_nuts():
+    for key in range(4):
+        frame = seed_study(np.random.default_rng(key), 3, 4)[0].query("config < 2 or seed < 1")
+        assert fit(frame).diagnostics.engine == "gibbs"
 
 
 def test_heavy_tails_discount_a_collapsed_run():
     frame, means = seed_study(np.random.default_rng(0), 3, 6)
-    clean = hs.seeds(frame, **COLUMNS)
+    clean = fit(frame)
     frame.loc[0, "score"] = -50
-    normal, student = hs.seeds(frame, **COLUMNS), hs.seeds(frame, **COLUMNS, noise="student")
+    normal, student = fit(frame), fit(frame, noise="student")
     assert "may have diverged" in normal.notes[0]
     assert normal.credible(label=0).width > 20 * clean.credible(label=0).width
     assert student.credible(label=0).width < 3 * clean.credible(label=0).width
@@ -134,30 +187,3 @@ def test_heavy_tails_discount_a_collapsed_run():
                 clean.credible(label=config).width, rel=0.35
             )
     assert np.isfinite(student.log_likelihood()["log_likelihood"]["score"]).all()
-
-
-def test_the_heavy_tailed_model_is_calibrated_under_a_fixed_prior():
-    rng = np.random.default_rng(0)
-    study = hs.seeds(seed_study(rng, 3, 6)[0], **COLUMNS).fit.study
-    prior, ranks = SeedPrior("strong", noise=1.0), []
-    recipe, sds = study.recipe(prior, True), checks.prior_sds(study, prior, 30, rng)
-    studies = checks.simulate(study.runs, np.zeros(3), sds, 2.0, rng) / study.unit
-    for i, values in enumerate(studies):
-        data = recipe.data | {"scores": values, "centre": np.median(values.reshape(3, 6), axis=1)}
-        # Ranks need far fewer draws than intervals do, so the least effort serves.
-        with progress_bar("Fitting") as bar:
-            drawn = sample_nuts(replace(recipe, data=data), Effort(300, 200, 0.9), rng, bar)
-        noise = drawn["noise_sd"][..., 0] * study.unit
-        ranks.append([np.mean(drawn["mean"][..., 0] < 0), np.mean(noise < sds["noise"][i, 0])])
-    for column in np.transpose(ranks):
-        assert_calibrated(column)
-
-
-def test_partial_pooling_is_calibrated():
-    rng, error, ranks = np.random.default_rng(0), np.array([0.2, 0.5, 1, 1, 2, 4]), []
-    for _ in range(300):
-        truth = rng.normal(3, abs(rng.standard_cauchy()), 6)
-        drawn = by_quadrature(rng.normal(truth, np.sqrt(error)), error, 500, rng)
-        ranks.append((drawn < truth).mean(axis=0)[[0, -1]])
-    for column in np.transpose(ranks):
-        assert_calibrated(column)

@@ -60,7 +60,7 @@ def analyse(case, rng):
         return found
     ranks = stats.rankdata(-case.means, method="ordinal")
     found |= ours(result, case.judged(ranks), "rank")
-    found |= ours(result, dict(enumerate(case.means)), "shrunk_mean")
+    found |= ours(result, case.judged(case.means), "shrunk_mean")
     return found | merged(
         ours(result.compare(a, b), case.means[a] - case.means[b]) for a, b in case.pairs()
     )
@@ -221,6 +221,7 @@ for seeds in (3, 5, 10):
         ),
     }
 SCENARIOS |= {
+    "10 configs, 5 seeds, the one 2.5 sds ahead": scenario(0, configs=10, means=[52.5] + [50] * 9),
     "2 configs, 2 seeds": scenario(configs=2, seeds=2),
     "20 configs, 3 seeds": scenario(configs=20, seeds=3),
     "3 configs, 50 seeds": scenario(configs=3, seeds=50, seed=0.5),
@@ -247,5 +248,5 @@ for seeds in (3, 5):
     }
     LIMITS[f"real: {seeds} BERT runs, one of 30 HANS subcases"] = bert(SUBCASES, seeds)
 LIMITS["1 config, 5 seeds, 10% collapse"] = collapses(5, 0.1)
-# These have a shape of their own in each data set, or many parameters.
+# These take longer to fit.
 FEWER = {"5 seeds, shared effect, 3 runs missing": 200, "20 configs, 3 seeds": 200}

@@ -1,8 +1,9 @@
 """A Gibbs sampler on the rows of a seed study, for any layout and for Student noise.
 
-Each sd is updated with its own effects integrated out (Liu 1994). Where two terms can stand in for
-each other, a further move shifts weight between them and leaves every fitted value as it is (Liu and
-Sabatti 2000). Student noise is normal given a weight for each run. Arrays are (level, chain).
+Each sd is updated with its own effects integrated out (Liu 1994). Where two terms can stand in
+for each other, a further move shifts weight between them and leaves every fitted value as it is
+(Liu and Sabatti 2000). Student noise is normal given a weight for each run. Arrays are shaped
+(level, chain).
 
 Many short chains run at once. They start in four groups, and each group's chains are joined end to
 end, so that R-hat compares the groups, as the nested R-hat of Margossian and others (2024) does.
@@ -18,7 +19,7 @@ from scipy.sparse.csgraph import connected_components
 from howsure.core.groups import first_rows
 from howsure.core.progress import Progress, progress_bar
 from howsure.core.types import Floats, Integers
-from howsure.frequentist.seeds.study import OWN_TERMS
+from howsure.frequentist.seeds.study import OWN_TERMS, SHARED_IN
 from howsure.inference.diagnostics import CHAINS, FEWEST_EFFECTIVE, Diagnostics
 from howsure.inference.sample import Sample
 from howsure.models.sd_prior import SdPrior
@@ -26,16 +27,20 @@ from howsure.models.seeds.model import SeedModel
 from howsure.models.seeds.priors import log_f
 from howsure.models.seeds.quantities import STUDENT_DF, centres
 
-_DRAWS, _WARM_UP = 4096, 20
-# There are enough chains for about this many runs in all, which hides NumPy's cost for each call.
-_RUNS_AT_ONCE = 25_000
-_FEWEST_CHAINS, _MOST_CHAINS = 16, 128
+_WARM_UP = 16
+# The numbers of chains and of draws, for studies of up to so many runs. Small studies take more
+# chains, which hides NumPy's cost for each call.
+_EFFORTS = ((200, 128, 4096), (1000, 64, 2560), (np.inf, 16, 2560))
 # A fit that needs more sweeps than this for each draw is left to NUTS.
 _MOST_THINNING = 200
-# Metropolis steps for each update of an sd. More gave no more effective draws a second.
-_STEPS = 3
+# Metropolis steps for each update of one sd, and of several together.
+_STEPS, _JOINT_STEPS = 3, 6
 # The best rate for a proposal that avoids small steps (Yang and Rodríguez 2013).
 _ACCEPTANCE = 0.3
+# Up to this many configs leave a shared effect so unsure that their own sds must move together.
+_FEW_CONFIGS = 4
+# Of many variables, ArviZ diagnoses this many that look worst by each of two quick measures.
+_DIAGNOSED = 6
 # The sd between the groups' starting values of a log sd.
 _DISPERSION = 0.5
 # Each first term's levels are made up of the second's.
@@ -44,25 +49,32 @@ _NESTED = (("seed", "own_seed"), ("fold", "own_fold"), ("seed", "seed_fold"), ("
 
 def sample_seeds(model: SeedModel, rng: np.random.Generator) -> Sample:
     """Draws of every variable. While they fail their checks, the chains go on, thinned more."""
-    wanted = _RUNS_AT_ONCE / len(model.study.runs.values)
-    count = int(np.clip(2 ** np.round(np.log2(wanted)), _FEWEST_CHAINS, _MOST_CHAINS))
+    runs = len(model.study.runs.values)
+    count, total = next((count, total) for most, count, total in _EFFORTS if runs <= most)
     chains, thinning = _Chains(model, count, rng), 1
     with progress_bar("Fitting") as bar, np.errstate(all="ignore"):
         chains.warm_up(_WARM_UP)
         while True:
-            draws = chains.draws(_DRAWS // count, thinning, bar)
+            draws = chains.draws(total // count, thinning, bar)
             log_sds = {name: draws.pop(name) for name in chains.log_sds}
             diagnostics = _diagnosed(draws["study_mean"], *log_sds.values())
             if diagnostics.ok or thinning == _MOST_THINNING:
                 break
-            shortfall = np.fmax(2 * FEWEST_EFFECTIVE / (diagnostics.ess or 1), 2)
+            shortfall = np.fmax(1.5 * FEWEST_EFFECTIVE / (diagnostics.ess or 1), 2)
             thinning = int(min(np.ceil(thinning * shortfall), _MOST_THINNING))
     sds = {name: np.exp(log) for name, log in log_sds.items()}
     return Sample.of(model.variables(draws.pop("study_mean"), sds, rng) | draws, diagnostics)
 
 
 def _diagnosed(*variables: Floats) -> Diagnostics:
-    return Diagnostics.of_chains("gibbs", (v.reshape(CHAINS, -1, v.shape[1]) for v in variables))
+    """Ranking every variable's draws would take longer than sampling them."""
+    values = np.concatenate([draws.T for draws in variables])
+    values -= values.mean(axis=1, keepdims=True)
+    groups = (values / values.std(axis=1, keepdims=True)).reshape(len(values), CHAINS, -1)
+    autocorrelation = (groups[..., 1:] * groups[..., :-1]).mean(axis=(1, 2))
+    between = groups.mean(axis=2).var(axis=1)
+    worst = np.union1d(autocorrelation.argsort()[-_DIAGNOSED:], between.argsort()[-_DIAGNOSED:])
+    return Diagnostics.of_chains("gibbs", groups[worst])
 
 
 class _Design:
@@ -136,17 +148,22 @@ class _Chains:
             self.log_sds[name] = np.repeat(starts, count // CHAINS, axis=1)
         self.steps: dict[object, Floats] = {}
         self.is_adapting = False
+        self.weights: Floats | None = None
+        self.archive = dict(self.log_sds)
+        self.moved_jointly = set(self._barely_shared())
 
     def warm_up(self, sweeps: int) -> None:
         """Sweep while the sizes of the Metropolis steps adapt."""
         self.is_adapting = True
         for _ in range(sweeps):
             self._sweep()
+            self.archive = dict(self.log_sds)
         self.is_adapting = False
 
     def draws(self, length: int, thinning: int, bar: Progress) -> dict[str, Floats]:
         """The means, log sds and effects, as (draw, level), one chain after another."""
         kept: dict[str, Floats] = {}
+        self.archive = dict(self.log_sds)
         for i in range(length):
             for _ in range(thinning):
                 self._sweep()
@@ -163,31 +180,28 @@ class _Chains:
         }
 
     def _sweep(self) -> None:
-        weights = self._student_weights() if self.model.student else None
-        precision = 1 / self._noise_variance(self.log_sds["noise"])[self.config]
-        if weights is not None:
-            precision *= weights
+        if self.model.student:
+            squares = self.residuals**2 / self._noise_variance(self.log_sds["noise"])[self.config]
+            self.weights = self.rng.chisquare(STUDENT_DF + 1, squares.shape) / (
+                STUDENT_DF + squares
+            )
         for name, term in self.terms.items():
-            self._update_term(name, term.runs, self.residuals, precision)
+            self._update_term(name, "noise", term.runs, self.residuals)
         for (outer, inner), design in self.nested.items():
-            inner_precision = self.terms[inner].sds.to_rows @ np.exp(-2 * self.log_sds[inner])
-            self._update_term(outer, design, self.effects[inner], inner_precision, inner)
+            self._update_term(outer, inner, design, self.effects[inner])
         for name in self.terms:
             self._shift_means(name)
-        self._update_noise_and_means(weights)
+        self._update_noise_and_means()
 
-    def _student_weights(self) -> Floats:
-        squares = self.residuals**2 / self._noise_variance(self.log_sds["noise"])[self.config]
-        return self.rng.chisquare(STUDENT_DF + 1, squares.shape) / (STUDENT_DF + squares)
+    def _update_term(self, name: str, inner: str, design: _Design, residuals: Floats) -> None:
+        """Draw a term's sds and then its effects, given their sum with an inner term's.
 
-    def _update_term(
-        self, name: str, design: _Design, residuals: Floats, precision: Floats, move: str = "runs"
-    ) -> None:
-        """Draw a term's sds and then its effects, given their sum with these normal residuals.
-
-        The residuals are the runs', or the effects of a term nested in this one. They are updated.
+        That is the noise, or a term nested in this one. Its values, `residuals`, are updated.
         """
+        if (name, inner) in self.moved_jointly:
+            self._update_jointly(name, inner, design, residuals)
         sds, prior = self.terms[name].sds, self.priors.sds[name]
+        precision = self._precision(inner, self.log_sds[inner])
         information = design.squared_sums @ precision
         totals = design.sums @ (precision * residuals) + information * self.effects[name]
         squares = totals * (totals / np.maximum(information, 1e-300))
@@ -197,16 +211,52 @@ class _Chains:
             gain = 1 + information * (sds.to_rows @ sd**2)
             return _log_prior(prior, sd) - sds.sums @ (np.log(gain) + squares / gain) / 2
 
-        self.log_sds[name] = self._metropolis((name, move), log_density, self.log_sds[name])
-        variance = 1 / (information + sds.to_rows @ np.exp(-2 * self.log_sds[name]))
+        self.log_sds[name] = self._metropolis((name, inner), log_density, self.log_sds[name])
+        variance = 1 / (information + self._precision(name, self.log_sds[name]))
         effects = variance * totals + np.sqrt(variance) * self.rng.standard_normal(totals.shape)
         residuals -= design.to_rows @ (effects - self.effects[name])
         self.effects[name] = effects
 
+    def _update_jointly(self, name: str, inner: str, design: _Design, residuals: Floats) -> None:
+        """Move all of an inner term's sds at once, with a shared term's effects integrated out.
+
+        Two configs show only the sum of their variances. To follow such ridges, each jump is a
+        multiple of the difference between two earlier states (ter Braak and Vrugt 2008).
+        """
+        sums = residuals + design.to_rows @ self.effects[name]
+        variance = np.exp(2 * self.log_sds[name])
+        top = "typical" if inner == "noise" else inner
+
+        def log_density(logs: dict[str, Floats]) -> Floats:
+            precision = self._precision(inner, logs[inner])
+            gain = 1 + variance * (design.squared_sums @ precision)
+            totals = design.sums @ (precision * sums)
+            deviance = (precision * sums**2 - np.log(precision)).sum(axis=0)
+            deviance += (np.log(gain) - variance * totals * totals / gain).sum(axis=0)
+            density = self.priors.sds[top].log_density(np.exp(logs[top].T))
+            if inner == "noise":
+                density += self._noise_log_prior(logs["noise"], logs["typical"]).sum(axis=0)
+            return density - deviance / 2
+
+        state = {one: self.log_sds[one] for one in (inner, top)}
+        current, count = log_density(state), sums.shape[1]
+        for _ in range(_JOINT_STEPS):
+            first, second = self.rng.integers(count, size=(2, count))
+            multiple = self.rng.uniform(0.1, 1.2, count)
+            proposal = {
+                one: logs + multiple * (self.archive[one][:, first] - self.archive[one][:, second])
+                for one, logs in state.items()
+            }
+            proposed = log_density(proposal)
+            accepted = proposed - current > -self.rng.standard_exponential(count)
+            state = {one: np.where(accepted, proposal[one], logs) for one, logs in state.items()}
+            current = np.where(accepted, proposed, current)
+        self.log_sds |= state
+
     def _shift_means(self, name: str) -> None:
         """Redraw the average of each group of effects, and move the means to make up for it."""
         term, effects = self.terms[name], self.effects[name]
-        precision = term.sds.to_rows @ np.exp(-2 * self.log_sds[name])
+        precision = self._precision(name, self.log_sds[name])
         information = term.groups.sums @ precision
         shift = term.groups.sums @ (precision * effects) / information
         shift += self.rng.standard_normal(shift.shape) / np.sqrt(information)
@@ -215,8 +265,9 @@ class _Chains:
         self.means += term.group_configs.to_rows @ shift
         effects -= term.groups.to_rows @ shift
 
-    def _update_noise_and_means(self, weights: Floats | None) -> None:
+    def _update_noise_and_means(self) -> None:
         """Propose both as if the means had no bounds, and refuse a pair whose mean leaves them."""
+        weights = self.weights
         weighted = self.residuals if weights is None else weights * self.residuals
         total = self.counts if weights is None else self.by_config @ weights
         average = self.by_config @ weighted / total
@@ -279,6 +330,13 @@ class _Chains:
                 size *= np.exp(accepted.mean(axis=1, keepdims=True) - _ACCEPTANCE)
         return logs
 
+    def _precision(self, name: str, logs: Floats) -> Floats:
+        """Of each of a term's values, given its log sds."""
+        if name != "noise":
+            return self.terms[name].sds.to_rows @ np.exp(-2 * logs)
+        precision = (1 / self._noise_variance(logs))[self.config]
+        return precision if self.weights is None else precision * self.weights
+
     def _noise_variance(self, logs: Floats) -> Floats:
         return np.exp(2 * logs) + self.model.study.floor[:, None]
 
@@ -291,6 +349,14 @@ class _Chains:
 
     def _is_outside(self, means: Floats) -> np.ndarray:
         return (means < self.lowest) | (means > self.highest)
+
+    def _barely_shared(self) -> Iterator[tuple[str, str]]:
+        """Each effect that few configs share, with the term that holds their own part of it."""
+        study = self.model.study
+        for level, stratum in study.strata.items():
+            own = "noise" if level == study.home("noise") else f"own_{level}"
+            if ((stratum.loadings > 0) & (stratum.df > 0)).sum() <= _FEW_CONFIGS:
+                yield SHARED_IN[level], own
 
     def _nested_designs(self) -> Iterator[tuple[tuple[str, str], _Design]]:
         """For each pair of terms whose inner one can absorb the outer, how it does so."""

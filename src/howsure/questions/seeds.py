@@ -123,7 +123,7 @@ def seeds(
     level : float, default 0.95
         The intervals' level, which the verdicts also use.
     engine : {"auto", "importance", "nuts"}, default "auto"
-        How to compute the posterior. Where importance sampling does not apply, it is Gibbs's.
+        How to compute the posterior. Where importance sampling does not apply, Gibbs sampling does.
     rng : int or numpy.random.Generator, default 0
         The seed of the draws.
 

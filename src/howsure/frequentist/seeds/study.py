@@ -16,8 +16,11 @@ TERMS = ("seed", "fold", "own_seed", "own_fold", "seed_fold", "noise")
 OWN_TERMS = ("own_seed", "own_fold", "noise")
 # These stay the same when only the seed changes.
 FOLD_TERMS = ("fold", "own_fold")
-# A config's participation rises from 0 to 1 as the chance of so small a spread passes between
-# these. The upper one leaves 99 in 100 ordinary configs of three seeds untouched.
+# Each stratum's own shared term.
+SHARED_IN = {"rest": "seed_fold", "seed": "seed", "fold": "fold"}
+# A config's participation rises from 0 to 1 as the chance of so small a spread, under the typical
+# noise, passes between these.
+# The upper one leaves 99 in 100 ordinary configs of three seeds untouched.
 _UNLIKELY_SPREAD = (1e-4, 1e-2)
 
 
@@ -89,10 +92,14 @@ class Study:
         else:
             squares = np.nansum((runs.scores - runs.table("fold")) ** 2, axis=(0, 1))
             variance, df = squares / np.maximum(self.seed_df, 1), self.seed_df
-        variance = variance + self.resolution**2
-        typical = np.quantile(variance[df > 0], 0.5, method="higher")
+        level = "rest" if runs.level == "both" else runs.level
+        noise = Stratum.of(
+            runs, level, np.full(len(df), float(self._is_paired(level)))
+        ).own_variance
+        typical = np.nanquantile(noise, 0.5, method="higher")
+        ratio = (variance + self.resolution**2) / (typical + self.resolution**2)
         # More runs would only show that a config which is a little quieter really is so.
-        log_chance = np.minimum(df, 2) / 2 * np.log(variance / typical)
+        log_chance = np.minimum(df, 2) / 2 * np.log(ratio)
         return np.interp(log_chance, np.log(_UNLIKELY_SPREAD), [0, 1])
 
     def loadings(self, term: str) -> Floats:
@@ -105,15 +112,18 @@ class Study:
     @cached_property
     def strata(self) -> dict[str, Stratum]:
         """The independent tables, the one that shows the noise first."""
-        runs = self.runs
-        loadings = {
-            "rest": self.loadings("seed_fold") * (runs.seed.shared and runs.fold.shared),
-            "seed": self.loadings("seed")
-            * (runs.seed.shared and (runs.seed.crossed or runs.fold.shared)),
-            "fold": self.loadings("fold") * runs.fold.shared,
-        }
-        levels = loadings if runs.level == "both" else [runs.level]
-        return {level: Stratum.of(runs, level, loadings[level]) for level in levels}
+        runs, strata = self.runs, {}
+        for level in SHARED_IN if runs.level == "both" else [runs.level]:
+            loadings = self.loadings(SHARED_IN[level]) * self._is_paired(level)
+            strata[level] = Stratum.of(runs, level, loadings)
+        return strata
+
+    def _is_paired(self, level: str) -> bool:
+        """Whether the levels of a stratum mean the same in every config."""
+        seed, fold = self.runs.seed, self.runs.fold
+        if level == "seed":
+            return seed.shared and (seed.crossed or fold.shared)
+        return fold.shared and (level == "fold" or seed.shared)
 
     @cached_property
     def multiples(self) -> dict[str, Multiples]:

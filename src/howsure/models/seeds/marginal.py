@@ -1,7 +1,7 @@
 """A complete table with normal noise, whose means and effects integrate out.
 
-The table splits into orthogonal strata (Nelder 1965). In each, the configs' covariance is a diagonal
-matrix of their own variances plus one shared variance, so no cost grows with the number of runs.
+The table splits into orthogonal strata (Nelder 1965). In each, the configs' covariance is diagonal
+but for one shared variance, so the density's cost does not grow with the number of runs.
 """
 
 from collections.abc import Mapping

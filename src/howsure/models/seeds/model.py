@@ -1,9 +1,10 @@
 """The mixed model of a seed study.
 
-    score ~ Normal(study_mean[config] + seed + fold + seed_fold + own_seed + own_fold, noise[config])
+    expected = study_mean[config] + seed + fold + seed_fold + own_seed + own_fold
+    score ~ Normal(expected, noise[config]), or Student's t
 
 Each effect is Normal(0, sd). The first three are shared by the configs, and the other two have an
-sd for each config. A design has only the terms that it can tell apart. The noise may be Student's t.
+sd for each config. A design has only the terms that it can tell apart.
 """
 
 from collections.abc import Mapping
@@ -27,7 +28,9 @@ from howsure.models.symptoms import Symptom
 # The variable that holds each term's sds. `seed_sd` is a quantity: all that the seed changes.
 SD_NAMES = {term: f"{term}_effect_sd" for term in TERMS} | {"noise": "noise"}
 # With more sds than this, the Gibbs sampler is faster than importance sampling.
-_MOST_REDUCED = 30
+_MOST_REDUCED = 20
+# Every draw has several values for each config, so half the usual number are made.
+_DRAWS = 4000
 # A config's runs show two modes or a rare collapse only from about this many.
 _TELLING_RUNS = 10
 
@@ -106,7 +109,7 @@ class SeedModel(Model):
         def complete(points: Floats, rng: np.random.Generator) -> NamedDraws:
             return self.variables(*table.means_and_sds(points, rng), rng)
 
-        return Reduction(table.log_density, np.zeros(table.size), None, complete)
+        return Reduction(table.log_density, np.zeros(table.size), None, complete, _DRAWS)
 
     def variables(
         self, study_mean: Floats, sds: Mapping[str, Floats], rng: np.random.Generator

@@ -143,9 +143,14 @@ def _rough_effect(study: Study, term: str, noise: Floats) -> tuple[Floats, Float
     stratum, total = study.strata[level], study.total_variance
     from_noise = noise * study.multiples[level].own["noise"]
     own = np.nan_to_num(stratum.own_variance)
-    if term in OWN_TERMS:
-        return np.maximum(own - from_noise, from_noise), from_noise, total
     fit, sharing = stratum.fit, stratum.loadings > 0
-    hidden = np.median(np.maximum(own, from_noise)[sharing], keepdims=True) / fit.configs
-    total = np.maximum(np.median(total[sharing]), hidden)
-    return np.clip(fit.squares / fit.df / fit.configs - hidden, hidden, total), hidden, total
+    # The variance with which a shared effect is estimated.
+    shared_error = np.zeros(1)
+    if stratum.is_shared:
+        shared_error += np.median(np.maximum(own, from_noise)[sharing]) / max(fit.configs, 1)
+    if term in OWN_TERMS:
+        hidden = from_noise + stratum.loadings**2 * shared_error
+        return np.maximum(own - from_noise, hidden), hidden, total
+    total = np.maximum(np.median(total[sharing]), shared_error)
+    variance = fit.squares / fit.df / fit.configs - shared_error
+    return np.clip(variance, shared_error, total), shared_error, total
