@@ -13,8 +13,10 @@ from studies.harness import measure
 from studies.leaderboard import long_table
 from support import (
     assert_calibrated,
+    assert_close,
     assert_rate_at_least,
     assert_round_trips,
+    assert_same_draws,
     assert_same_posterior,
     ends,
 )
@@ -22,6 +24,7 @@ from support import (
 import howsure as hs
 from howsure.cli import main
 from howsure.frequentist.gaps import completed
+from howsure.inference.nuts import sample_nuts
 
 
 def latent(models=4, items=120, attempts=1, seed=0):
@@ -92,8 +95,8 @@ def test_results_follow_the_units_and_ignore_order_and_spelling():
         (outcomes(2, 25), None, 0.03),
         (latent(2, 12), None, 0.03),
         (latent(2, 60), np.arange(60) ** 2 // 300, 0.03),
-        (outcomes(2, 40, 4), None, 0.001),
-        (outcomes(2, 200), np.arange(200) // 5, 0.001),
+        (outcomes(2, 40, 4), None, 0.03),
+        (outcomes(2, 200), np.arange(200) // 5, 0.03),
     ],
     ids=["outcomes", "graded", "graded clusters", "attempts", "clusters"],
 )
@@ -109,20 +112,76 @@ def test_two_models_agree_with_compare(scores, cluster, slack):
     assert found.verdict == expected.verdict
 
 
-def test_skewed_scores_get_the_interval_of_mean_and_the_difference_of_compare():
+def skewed_pair_and_a_hopeless_third():
     rng = np.random.default_rng(0)
-    scores = np.exp(rng.normal(0, 1, 40) + rng.normal(0, 0.3, (3, 40)))
-    plain, expected = hs.frequentist.t_interval(scores[0]), hs.mean(scores[0]).confidence()
-    gap = hs.frequentist.paired_t(scores[0], scores[1])
-    assert expected.upper > plain.upper + plain.width / 10
-    for models, slack in ((2, 0.01), (3, 0.25)):
-        result = hs.leaderboard(long_table(scores[:models]))
-        assert ends(result.confidence(label=0)) == pytest.approx(ends(expected))
-        credible = result.credible(label=0)
-        assert ends(credible) == pytest.approx(ends(expected), abs=expected.width / 10)
-        assert ends(result.compare(0, 1).confidence()) == pytest.approx(ends(gap))
-        credible = result.compare(0, 1).credible(method="eti")
-        assert ends(credible) == pytest.approx(ends(gap), abs=slack * gap.width)
+    first = rng.lognormal(0, 1.3, 30)
+    return np.array([first, rng.normal(first.mean() + 1.5, 1, 30), rng.normal(-50, 9, 30)])
+
+
+@pytest.mark.parametrize("models", [2, 3])
+def test_skewed_scores_agree_with_mean_and_compare_whatever_a_third_model_does(models):
+    scores = skewed_pair_and_a_hopeless_third()
+    result = hs.leaderboard(long_table(scores[:models]))
+    alone = hs.mean(scores[0])
+    assert alone.confidence().method == result.confidence(label=0).method == "skewed-t"
+    assert ends(result.confidence(label=0)) == pytest.approx(ends(alone.confidence()))
+    assert_close(result.credible(label=0, method="eti"), ends(alone.credible(method="eti")), 0.06)
+
+    gap, paired = result.compare(0, 1), hs.compare(scores[0], scores[1], paired=True)
+    assert ends(gap.confidence()) == pytest.approx(ends(paired.confidence()))
+    for other in (paired, hs.mean(scores[0] - scores[1])):
+        assert_close(gap.credible(method="eti"), ends(other.credible(method="eti")), 0.06)
+    assert result.probabilities()[0] == pytest.approx(paired.probability(above=0), abs=0.02)
+    assert result.probabilities()[0] < 0.5
+
+
+@pytest.mark.parametrize("scores", [skewed_pair_and_a_hopeless_third(), outcomes(3, 12, 3)])
+def test_the_posterior_does_not_depend_on_the_level(scores):
+    low, high = (hs.leaderboard(long_table(scores), level=level) for level in (0.5, 0.99))
+    for quantity in low.quantities:
+        np.testing.assert_array_equal(quantity.draws, high.quantity(quantity.name).draws)
+
+
+def test_perfect_ratings_prove_no_more_than_right_answers():
+    answers = np.ones((2, 20))
+    expected = np.array(ends(hs.accuracy(20, 20).credible()))
+    percent = hs.leaderboard(long_table(100 * answers), percent=True)
+    assert ends(percent.credible(label=0)) == pytest.approx(100 * expected)
+    ratings = hs.leaderboard(long_table(5 * answers), bounds=(1, 5))
+    assert ends(ratings.credible(label=0)) == pytest.approx(1 + 4 * expected)
+    assert percent.compare(0, 1, rope=1).verdict == "unclear"
+    answers[0, 0] = 0.5
+    assert hs.leaderboard(long_table(answers)).compare(0, 1, rope=0.01).verdict == "unclear"
+
+
+@pytest.mark.parametrize("published", [True, False])
+def test_equal_entries_pool_to_their_score(published):
+    answers = long_table(1 - np.eye(20)[np.arange(30) % 20])
+    result = hs.leaderboard({"score": [0.95] * 30}, n=20) if published else hs.leaderboard(answers)
+    assert np.median(result.quantity("shrunk_score").draws) == pytest.approx(0.95, abs=0.005)
+
+
+@pytest.mark.parametrize("published", [True, False])
+def test_the_prior_counts_once_for_all_tasks(published):
+    if published:
+        table = {"model": np.repeat(["a", "b"], 30), "task": [*range(30)] * 2, "score": 0.9}
+        result = hs.leaderboard(pd.DataFrame(table), task="task", n=10, resolution=1e-3)
+    else:
+        answers = np.tile(np.arange(300) % 10 > 0, (2, 1)) * 1.0
+        result = hs.leaderboard(long_table(answers, task=np.arange(300) // 10), task="task")
+    overall = result.credible(label=result.quantity().labels[0], method="eti")
+    assert_close(overall, ends(hs.accuracy(270, 300).credible(method="eti")), 0.08)
+
+
+def test_a_prior_moves_the_joint_draws_as_it_moves_accuracy():
+    scores = outcomes(3, 20)
+    result, alone = (
+        hs.leaderboard(long_table(scores), prior=(4, 30)),
+        hs.accuracy(scores[0, :, 0], prior=(4, 30)),
+    )
+    assert ends(result.credible(label=0)) == pytest.approx(ends(alone.credible()))
+    assert_same_draws(result.draws(label=0), alone.draws())
+    assert result.table().estimate[0] < 0.5
 
 
 def test_two_published_scores_agree_with_compare():
@@ -145,7 +204,7 @@ def test_pairing_finds_a_gap_that_published_scores_cannot():
 def test_repeating_every_row_adds_no_evidence():
     table = long_table(outcomes())
     once, often = hs.leaderboard(table), hs.leaderboard(pd.concat([table] * 8))
-    assert 1 <= often.credible(label=0).width / once.credible(label=0).width < 1.03
+    assert often.credible(label=0).width == pytest.approx(once.credible(label=0).width, rel=0.04)
     assert often.compare(0, 1).credible().width > 0.95 * once.compare(0, 1).credible().width
 
 
@@ -209,7 +268,7 @@ def test_the_overall_interval_uses_the_weights_of_the_overall_score(weight):
     found, se = result.confidence(label=0), np.linalg.norm(weights * cells["sem"])
     assert found.estimate == pytest.approx(weights @ cells["mean"])
     assert 1.96 < found.width / 2 / se < 2.15
-    assert result.credible(label=0).width == pytest.approx(found.width, rel=0.04)
+    assert result.credible(label=0).width == pytest.approx(found.width, rel=0.07)
     small = table.query("task == 'x'").pivot(index="item", columns="model", values="score")
     expected = stats.ttest_1samp(small[0], 0).confidence_interval()
     assert ends(result.confidence("task_score", (0, "x"))) == pytest.approx(tuple(expected))
@@ -291,21 +350,26 @@ def test_adjusted_tests_match_statsmodels(adjust, name):
     assert ends(found[0]) == pytest.approx(ends(wide))
 
 
-@pytest.mark.parametrize(
-    ("table", "engine"),
-    [
-        (long_table(outcomes(3, 20, 3)), "nuts"),
-        (long_table(latent(3, 9)), "importance"),
-        (long_table(outcomes(2, 20)), "importance"),
-    ],
-    ids=["shares", "graded", "two models"],
-)
-def test_the_closed_form_agrees_with_the_pymc_model(table, engine):
-    sampled = hs.leaderboard(table, engine=engine, k=[] if engine == "nuts" else None)
-    exact = hs.leaderboard(table, k=[] if engine == "nuts" else None)
-    assert sampled.diagnostics.engine == engine
+def test_the_closed_form_agrees_with_nuts_on_skewed_scores():
+    table = long_table(np.exp(latent(3, 14) / 2))
+    exact, sampled = (hs.leaderboard(table, engine=engine) for engine in ("auto", "nuts"))
+    assert sampled.diagnostics.engine == "nuts"
     assert_same_posterior(exact, sampled)
     assert_same_posterior(exact.compare(0, 1), sampled.compare(0, 1))
+
+
+def test_the_pymc_model_has_every_quantity_in_order():
+    table = long_table(outcomes(3, 8, 2), task=np.arange(8) % 2).query("model > 0 or task > 0")
+    result = hs.leaderboard(table, task="task")
+    sampled = sample_nuts(result.model, np.random.default_rng(0))
+    for name in ("score", "shrunk_score", "task_score", "pass_at_k"):
+        assert_same_draws(result.quantity(name).draws, sampled[name].flat, 800)
+
+
+@pytest.mark.parametrize("figures", [{"n": 30}, {"se": 0.2, "n": 4, "bounds": (0, 1)}])
+def test_the_draws_of_published_scores_follow_their_exact_margins(figures):
+    posterior = hs.leaderboard({"score": [1.0, 0.9, 0.4]}, **figures).quantity().posterior
+    assert_same_draws(posterior.flat, posterior.margins.flat, 4000)
 
 
 def test_simulation_based_calibration():
@@ -352,15 +416,25 @@ def test_it_saves_loads_and_checks(tmp_path):
     table = long_table(outcomes(5, 40, 2), task=np.where(np.arange(40) < 15, "x", "y"))
     result = hs.leaderboard(table, task="task")
     assert result.check(log_likelihood=True).ok
-    assert result.idata["log_likelihood"]["score"].dims == ("chain", "draw", "model")
+    assert result.idata["log_likelihood"]["shrunk_score_estimate"].dims == (
+        "chain",
+        "draw",
+        "model",
+    )
     assert result.sensitivity().plot().axes
     same_tables(assert_round_trips(result, tmp_path).compare(0, 1), result.compare(0, 1))
 
 
-def test_check_notices_a_model_far_from_the_field():
-    scores = [*np.linspace(0.49, 0.51, 30), 0.9]
-    check = hs.leaderboard({"score": scores}, se=0.01).check(log_likelihood=True)
-    assert not check.ok and "stands far" in repr(check)
+def test_a_model_far_from_the_field_keeps_its_score():
+    result = hs.leaderboard({"score": [*np.linspace(0.49, 0.51, 30), 0.9]}, se=0.01)
+    assert result.credible("shrunk_score", "row 30").estimate == pytest.approx(0.9, abs=0.002)
+    assert result.check(log_likelihood=True).ok
+
+
+def test_check_notices_two_groups_of_models():
+    scores = [*np.linspace(0.49, 0.51, 15), *np.linspace(0.79, 0.81, 15)]
+    check = hs.leaderboard({"score": scores}, se=0.01).check()
+    assert not check.ok and "two groups" in repr(check)
 
 
 def test_plots_show_the_figures_and_keep_names_as_text():

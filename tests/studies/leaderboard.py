@@ -261,6 +261,7 @@ EQUALS = {
     "20 equal models, 20 items": partial(identical, items=20),
     "20 equal models, 1,000 items": partial(identical, items=1000),
     "20 equal models, 4 attempts at 30 items": partial(identical, items=30, attempts=4),
+    "20 equal models, 8 graded items": partial(identical, items=8, binary=False),
     "20 equal models, 15 graded items": partial(identical, items=15, binary=False),
     "20 equal models, 300 graded items": partial(identical, items=300, binary=False),
     "20 equal models, published": partial(identical, items=1000, published=True),

@@ -10,6 +10,8 @@ from howsure.core.types import Floats, Integers
 
 # With many labels, a draw's largest standardised gap is sought among this many at each extreme.
 _EXTREMES = 12
+# A band's sds come from 2,000 draws or more, and so may fall short by about this factor.
+_MONTE_CARLO_MARGIN = 1.015
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +76,7 @@ def bonferroni_critical(labels: int, df: float, posterior_df: float, level: floa
     """
     pairs = labels * (labels - 1) / 2
     trimmed_sd = special.stdtrit(posterior_df, np.clip(np.linspace(0, 1, 401), 0.005, 0.995)).std()
-    return float(-special.stdtrit(df, (1 - level) / 2 / pairs) / trimmed_sd)
+    return float(-special.stdtrit(df, (1 - level) / 2 / pairs) / trimmed_sd * _MONTE_CARLO_MARGIN)
 
 
 def rank_limits(beats: np.ndarray) -> tuple[Integers, Integers]:

@@ -17,6 +17,8 @@ from howsure.frequentist.estimate import Estimate
 from howsure.frequentist.proportions import wilson_ends
 
 SKEWED_T = "skewed-t"
+# An allowance for skew that changes the width by less than this share is not worth its own name.
+SAME_WIDTH = 0.002
 # The t interval tolerates this much of the skewness that a bound implies.
 _TOLERATED = 0.5
 # The series gives about 0.4 for a known skewness. A sample understates it; the audit set this.

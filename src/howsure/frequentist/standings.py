@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -12,11 +13,11 @@ from howsure.core.types import Bounds, Floats, Integers, Label
 from howsure.data.leaderboard import ItemGrid
 from howsure.frequentist.board_pairs import OutcomePairs, PublishedPairs
 from howsure.frequentist.clustered import jackknife_df, jackknife_loadings
-from howsure.frequentist.estimate import mean_variance, satterthwaite
+from howsure.frequentist.estimate import Estimate, mean_variance, satterthwaite
 from howsure.frequentist.gaps import completed
 from howsure.frequentist.pairs import AdjustedPairs, Pairs
 from howsure.frequentist.proportions import wilson_ends
-from howsure.frequentist.skew import SKEWED_T, skew_stretches
+from howsure.frequentist.skew import SAME_WIDTH, mean_interval, skew_stretches, skewed_t
 
 # Pairs of models are compared on about this many (pair, cluster) cells at a time.
 _CELLS_AT_ONCE = 500_000
@@ -42,8 +43,8 @@ class Standings:
         Shaped (model, cluster), for those numbered in `clusters`. Published scores have none.
     item_means : array
         Shaped (model, item), with NaN for a gap.
-    padding : array
-        Shaped (model, model): the variance of two more disagreements. As in Bonett and Price's
+    padding : float or array
+        For each pair of models, the variance of two more disagreements. As in Bonett and Price's
         interval, a difference of shares allows for them, or models that seldom disagree would seem
         too certain.
     step : float
@@ -65,7 +66,7 @@ class Standings:
     item_means: Floats
     bounds: Bounds
     clusters: tuple[int, ...] = ()
-    padding: Floats | None = None
+    padding: Floats | float = 0.0
     step: float = 0.0
     is_counted: bool = False
     is_grouped: bool = False
@@ -97,11 +98,16 @@ class Standings:
         """The scores, from 0 to 1 over their range."""
         return (self.estimate - self.bounds[0]) / self.reach
 
-    @property
+    @cached_property
+    def items(self) -> Integers:
+        """How many each model ran; 1 for a published score."""
+        return np.maximum(np.count_nonzero(~np.isnan(self.item_means), axis=1), 1)
+
+    @cached_property
     def variance(self) -> Floats:
         """Of each score. Graded scores that all tie are as uncertain as their rounding."""
         variance = np.einsum("ij,ij->i", self.loadings, self.loadings) + self.own
-        rounded = mean_variance(variance * self.units, self.units, self.step)
+        rounded = mean_variance(variance * self.items, self.items, self.step)
         return np.where(self.is_share, variance, rounded)
 
     def effective_n(self, discount: Floats | float = 1.0) -> Floats:
@@ -126,26 +132,25 @@ class Standings:
         """Some of the models, in the order given."""
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         taken: Any = {name: v[rows] for name, v in values.items() if isinstance(v, np.ndarray)}
-        if self.padding is not None:
+        if "padding" in taken:
             taken["padding"] = taken["padding"][:, rows]
         return replace(self, **taken)
 
     def confidence(self, level: float) -> list[Interval]:
         """As in `accuracy` for shares, and as in `mean` for other scores."""
-        tail = (1 + level) / 2
-        critical, stretches = special.stdtrit(self.df, tail), self._stretches()
-        ends = self.estimate + np.array([[-1], [1]]) * stretches * critical * np.sqrt(self.variance)
-        methods = np.where(np.isfinite(self.df), "t", "z").astype(object)
+        intervals = {}
         if self.is_share.any():
             # Korn and Graubard (1998) reduce the effective n for its degrees of freedom.
-            size = self.effective_n((special.ndtri(tail) / critical) ** 2)
-            wilson = self.bounds[0] + self.reach * wilson_ends(self.share, size, level)
-            ends, methods[self.is_share] = np.where(self.is_share, wilson, ends), "wilson"
-        if self.is_grouped:
-            methods[:] = "cluster-robust"
-        methods[stretches.max(axis=0) > 1] = SKEWED_T
-        rows = zip(self.estimate, *np.clip(ends, *self.bounds), methods, strict=True)
-        return [Interval(x, low, high, level, "confidence", name) for x, low, high, name in rows]
+            tail = (1 + level) / 2
+            size = self.effective_n((special.ndtri(tail) / special.stdtrit(self.df, tail)) ** 2)
+            ends = self.bounds[0] + self.reach * wilson_ends(self.share, size, level)
+            method = "cluster-robust" if self.is_grouped else "wilson"
+            for model, figures in enumerate(zip(self.estimate, *ends, strict=True)):
+                intervals[model] = Interval(*figures, level, "confidence", method)
+        errors = np.sqrt(self.variance)
+        for model in np.flatnonzero(~self.is_share).tolist():
+            intervals[model] = self._t_interval(model, errors[model], level).within(self.bounds)
+        return [intervals[model] for model in range(len(self))]
 
     def pairs(self, adjust: str) -> AdjustedPairs:
         """The comparisons that `compare` would make, for all pairs at once."""
@@ -164,14 +169,13 @@ class Standings:
         total = alone + alone[:, None]
         variance = total - 2 * covariance
         variance[variance < 1e-12 * total] = 0
-        units = np.minimum(self.units, self.units[:, None])
-        graded = mean_variance(variance * units, units, self.step)
-        if self.padding is not None:
-            are_shares = self.is_share & self.is_share[:, None]
-            graded = np.where(are_shares, variance + self.padding, graded)
+        items = np.minimum(self.items, self.items[:, None])
+        graded = mean_variance(variance * items, items, self.step)
+        are_shares = self.is_share & self.is_share[:, None]
+        variance = np.where(are_shares, variance + self.padding, graded)
         df = np.minimum(self.df, self.df[:, None])
         method = "cluster-robust" if self.is_grouped else "paired-t"
-        return Pairs(self.estimate, np.maximum(graded, 1e-300), df, method, adjust)
+        return Pairs(self.estimate, np.maximum(variance, 1e-300), df, method, adjust)
 
     def positive_variance(self) -> Floats:
         """`variance`, where a share near a bound has at least that of one answer's difference."""
@@ -189,17 +193,20 @@ class Standings:
         np.fill_diagonal(covariance, self.positive_variance())
         return covariance
 
-    def _stretches(self) -> Floats:
-        """For skewed scores, the factors on each standard error, as (below or above, model)."""
-        stretches, count = np.ones((2, len(self))), len(self.clusters)
-        for model in np.flatnonzero(~self.is_share & self.is_paired):
-            values, worth = self.unit_means[model], float(count)
-            if self.is_stratified or self.units[model] < count:
-                # The jackknife's pseudo-values stand for the units.
-                values = self.estimate[model] + self.loadings[model] * np.sqrt(count * (count - 1))
-                worth = min(self.df[model] + 1, count)
-            stretches[:, model] = skew_stretches(values, self.bounds, worth)
-        return stretches
+    def _t_interval(self, model: int, se: float, level: float) -> Interval:
+        estimate, count = Estimate(self.estimate[model], se, self.df[model]), len(self.clusters)
+        method = "t" if np.isfinite(estimate.df) else "z"
+        plain = estimate.interval(level, "cluster-robust" if self.is_grouped else method)
+        if not self.is_paired:
+            return plain
+        if self.is_stratified or self.units[model] < count:
+            # The jackknife's pseudo-values stand for the units, which are worth df + 1 equal ones.
+            values = estimate.value + self.loadings[model] * np.sqrt(count * (count - 1))
+            stretches = skew_stretches(values, self.bounds, min(estimate.df + 1, count))
+            skewed = skewed_t(estimate, stretches, level)
+        else:
+            skewed = mean_interval(estimate, self.unit_means[model], self.bounds, level)
+        return plain if abs(skewed.width - plain.width) <= SAME_WIDTH * plain.width else skewed
 
 
 def on_items(grid: ItemGrid, weight: str) -> Standings:
@@ -222,7 +229,7 @@ def on_items(grid: ItemGrid, weight: str) -> Standings:
         df[model] = _freedom(ran[model])
     answers = (1 - unseen) ** 2 / (observed / np.maximum(attempts, 1) @ weights**2)
 
-    is_share, own, padding = grid.is_share, np.zeros(len(values)), None
+    is_share, own = grid.is_share, np.zeros(len(values))
     reach = grid.bounds[1] - grid.bounds[0]
     if unseen.any():
         # One more residual, as a model's own may be few or, after a perfect score, none.
@@ -230,11 +237,13 @@ def on_items(grid: ItemGrid, weight: str) -> Standings:
         own = typical * unseen * (filled.leverage / count) ** 2
         own += filled.prior_variance + filled.misfit_variance
     is_simple = count == len(codes) and attempts.max() == 1
+    padding: Floats | float = 0.0
     if is_share.any():
-        smallest = reach / count
+        smallest: Floats | float = reach / count
         if not is_simple:
-            smallest = _smallest_disagreements(np.where(ran > 0, totals, np.nan), smallest)
-        padding = smallest**2 * (filled.leverage**2 + filled.leverage[:, None] ** 2)
+            smallest = _smallest_disagreements(np.where(ran > 0, totals, np.nan), reach / count)
+        leverages = filled.leverage**2 + filled.leverage[:, None] ** 2 if unseen.any() else 2
+        padding = smallest**2 * leverages
 
     is_counted = bool(is_simple and is_share.all() and observed.all())
     return Standings(
@@ -291,17 +300,17 @@ def over_tasks(
     # A model with tasks missing has the field's error there, and its own counts for more elsewhere.
     stretch = 1 / (present @ weights)
     own_weights = present * weights * stretch[:, None]
-    clusters = sorted({cluster for task in tasks for cluster in task.clusters})
+    # A cluster may span several tasks.
+    clusters = np.unique([cluster for task in tasks for cluster in task.clusters])
+    is_paired = len(clusters) > 0
     loadings = np.zeros((len(present), len(clusters)))
-    padding = np.zeros((len(present), len(present))) if clusters else None
-    for task, ran, weight, places in zip(
-        tasks, present.T, weights, _places(tasks, clusters), strict=True
-    ):
+    padding = np.zeros((len(present), len(present)) if is_paired else ())
+    for task, ran, weight in zip(tasks, present.T, weights, strict=True):
         field = task.loadings.mean(axis=0)
         part = np.tile(field, (len(ran), 1))
         part[ran] += (task.loadings - field) * stretch[ran, None]
-        loadings[:, places] += weight * part
-        if padding is not None and task.padding is not None:
+        loadings[:, np.searchsorted(clusters, task.clusters)] += weight * part
+        if task.is_paired:
             scaled = task.padding * weight**2 * np.outer(stretch[ran], stretch[ran])
             padding[np.ix_(ran, ran)] = np.maximum(padding[np.ix_(ran, ran)], scaled)
 
@@ -309,7 +318,7 @@ def over_tasks(
     # Like the jackknife's, the degrees of freedom follow from the design and not from the scores.
     nominal = own_weights**2 / np.maximum(units, 1)
     df = satterthwaite(*zip(nominal.T, table("df", 1.0).T, strict=True))
-    if clusters:
+    if is_paired:
         df = np.minimum(df, len(clusters) - 1)
 
     if not present.all():
@@ -334,18 +343,12 @@ def over_tasks(
         side_by_side("unit_means"),
         side_by_side("item_means"),
         bounds,
-        tuple(clusters),
-        padding,
+        tuple(clusters.tolist()),
+        padding if is_paired else 0.0,
         max(task.step for task in tasks),
         is_grouped=any(task.is_grouped for task in tasks),
         is_stratified=True,
     )
-
-
-def _places(tasks: Sequence[Standings], clusters: Sequence[int]) -> list[Integers]:
-    """Where each task's clusters are among all. A cluster may span several tasks."""
-    every = np.array(clusters)
-    return [np.searchsorted(every, task.clusters) for task in tasks]
 
 
 def _summed(columns: Floats, codes: Integers) -> Floats:

@@ -66,9 +66,8 @@ class PooledScores(PartialPooling):
     def symptoms(self, draws: NamedDraws, rng: np.random.Generator) -> list[Symptom]:
         if len(self.linked) < 4:
             return []
-        spread = draws[f"{self.name}_spread"][:REPLICATES]
-        sds = np.sqrt(spread**2 + self.own_variance)
-        split = two_modes(np.vstack([self.linked, rng.normal(0, sds)]))
+        some = {name: values[:REPLICATES] for name, values in draws.items()}
+        split = two_modes(np.vstack([self.linked, self.new_data(some, rng)]))
         finding = (
             f"The models fall into two groups, so {self.name} may pull too far or too little. "
             "score and rank are not affected."

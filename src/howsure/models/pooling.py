@@ -18,7 +18,7 @@ from scipy import special
 
 from howsure.core.blocks import blocks
 from howsure.core.types import UNBOUNDED, Bounds, Floats, Label
-from howsure.models.base import Model, Observed, add_dim
+from howsure.models.base import Model, NamedDraws, NumpyLikelihood, Observed, add_dim
 from howsure.models.closed_forms.grids import zoomed
 from howsure.models.closed_forms.posterior import DRAWS
 
@@ -72,7 +72,7 @@ class _Link:
 
 
 @dataclass(frozen=True, eq=False)
-class PartialPooling(Model):
+class PartialPooling(Model, NumpyLikelihood):
     """The pooled value of each label, as the variable `name`. Build it with `of`.
 
     Every other variable's name starts with `name`, so that it can stand beside any model.
@@ -182,6 +182,19 @@ class PartialPooling(Model):
             pooled[rows] = _Link(*self.bounds).inverse(truth)
         return {self.name: pooled.T, f"{self.name}_centre": centre, f"{self.name}_spread": spread}
 
+    def new_data(self, draws: NamedDraws, rng: np.random.Generator) -> Floats:
+        """The estimates of new labels from the same population."""
+        centre, spread = self._parameters(draws)
+        population = self._population_variance(slice(None), spread)
+        parts = rng.choice(len(self._shares), population.shape[1:], p=self._shares)
+        return rng.normal(centre, np.sqrt(parts.choose(population) + self.own_variance[:, None])).T
+
+    def pointwise_log_likelihood(self, draws: NamedDraws) -> Floats:
+        return self._log_likelihood(slice(None), *self._parameters(draws)).T
+
+    def _parameters(self, draws: NamedDraws) -> tuple[Floats, Floats]:
+        return draws[f"{self.name}_centre"].ravel(), draws[f"{self.name}_spread"].ravel()
+
     @cached_property
     def _shares(self) -> Floats:
         """The prior chance of each part of the population."""
@@ -221,13 +234,17 @@ class PartialPooling(Model):
         odds *= heights[:-1] / heights[-1]
         return odds, np.log(heights[-1]) - halved_squares * precision[-1], precision
 
+    def _log_likelihood(self, rows: slice, centre: Floats, spread: Floats) -> Floats:
+        """Of each of these labels' estimates, with its truth integrated out."""
+        odds, widest, _ = self._odds(rows, centre, self._population_variance(rows, spread))
+        return widest + np.log1p(odds.sum(axis=0)) - np.log(2 * np.pi) / 2
+
     def _log_density(self, centre: Floats, spread: Floats) -> Floats:
-        """The posterior with the truths integrated out, up to a constant."""
+        """The posterior of the centre and the spread, up to a constant."""
         middle, unit, reach = self._prior_scales
         density = -(((centre - middle) / reach) ** 2) / 2 - np.log1p((spread / unit) ** 2)
         for rows in blocks(len(self.linked), centre.size, _NUMBERS_AT_ONCE):
-            odds, widest, _ = self._odds(rows, centre, self._population_variance(rows, spread))
-            density += (widest + np.log1p(odds.sum(axis=0))).sum(axis=0)
+            density += self._log_likelihood(rows, centre, spread).sum(axis=0)
         return density
 
     def _centre_given(self, spread: Floats) -> tuple[Floats, Floats]:

@@ -187,6 +187,7 @@ def leaderboard(
         grid = item_grid(found, bounds, percent, resolution, notes)
         del found
         board = from_items(grid, weight, attempt_counts(grid, k, notes), notes)
+        del grid
     if not board.overall.is_share.all():
         check_unused("with graded scores or se=, as it is for shares", prior=prior)
     belief = beta_prior(prior, None, notes)
@@ -228,7 +229,9 @@ def _scores(board: Board, sample: Sample, prior: BetaPrior, adjust: str, level: 
     overall, posterior = board.overall, sample["score"]
     if overall.is_counted and overall.is_paired and sample.diagnostics.engine == "exact":
         posterior = JointDraws(posterior.values, counted_margins(overall, prior))
-    df = np.inf if overall.is_counted else float(np.median(overall.df))
+    df = float(np.median(overall.df))
+    # The posterior of right and wrong answers has no Student tails to widen its sds.
+    posterior_df = np.inf if overall.is_counted else df
     return Quantity(
         "score",
         posterior,
@@ -237,7 +240,7 @@ def _scores(board: Board, sample: Sample, prior: BetaPrior, adjust: str, level: 
         _by_methods(overall.confidence(level)),
         bounds=overall.bounds,
         percent=bool(overall.is_share.all()) and overall.bounds == UNIT,
-        least_critical=bonferroni_critical(len(overall), df, level),
+        least_critical=bonferroni_critical(len(overall), df, posterior_df, level),
         pairs=overall.pairs(adjust),
         uses_median=is_informative(prior),
     )

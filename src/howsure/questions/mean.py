@@ -19,7 +19,7 @@ from howsure.frequentist.estimate import Estimate
 from howsure.frequentist.items import mean_of_items, reported_mean
 from howsure.frequentist.means import summary_estimate
 from howsure.frequentist.serial import Spectrum, without_trend
-from howsure.frequentist.skew import mean_interval, skewness
+from howsure.frequentist.skew import SAME_WIDTH, mean_interval, skewness
 from howsure.inference.engines import infer
 from howsure.models.base import Model
 from howsure.models.beta_priors import UNIFORM
@@ -33,9 +33,6 @@ from howsure.results.result import Result
 from howsure.results.text.mean import describe_mean
 
 type NormalPrior = tuple[float, float] | None
-
-# An allowance for skew that changes the width by less than this share is not worth its own name.
-_SAME_WIDTH = 0.002
 
 
 @refusing_once
@@ -262,7 +259,7 @@ def _of_values(
 
     plain = estimate.interval(level, "t" if items.simple else "cluster-robust")
     skewed = mean_interval(estimate, sample.values, bounds, level)
-    if abs(skewed.width / plain.width - 1) < _SAME_WIDTH:
+    if abs(skewed.width / plain.width - 1) < SAME_WIDTH:
         return _Design(model, items.basis(weight), estimate, [plain])
     notes += _very_skewed(sample)
     return _Design(model, items.basis(weight), estimate, [skewed, plain])

@@ -28,6 +28,11 @@ def answers(rng, models, items):
     return {"model": labels("model", model), "item": item, "score": right.ravel() * 1.0}
 
 
+def answers_in_tasks(rng, models, items, tasks):
+    table = answers(rng, models, items)
+    return table | {"task": table["item"] % tasks}
+
+
 def leaderboard_by_evalstats(data):
     import evalstats
 
@@ -169,6 +174,16 @@ JOBS = [
     LEADERBOARD.target("50 models × 160 items", (50, 160), faster("evalstats", 10, "first")),
     LEADERBOARD.target(
         "500 models × 20,000 items", (500, 20_000), memory(2000), peers=[], once=True
+    ),
+    Job(
+        "leaderboard: 200 models × 10,000 items × 200 tasks",
+        "models × items × tasks",
+        [(200, 10_000, 200)],
+        answers_in_tasks,
+        call("leaderboard", task="task"),
+        pick=("score", "model 0"),
+        targets=[memory(850)],
+        once=True,
     ),
     Job(
         "leaderboard: 1,556 scores of timm",
