@@ -68,7 +68,7 @@ class ItemGrid:
         for code, name in enumerate(self.task.levels):
             chosen = np.flatnonzero(self.task.codes == code)
             ran = self.attempts[:, chosen].any(axis=1)
-            cells = np.ix_(ran, chosen)
+            cells = np.ix_(np.flatnonzero(ran), chosen)
             own = replace(
                 self,
                 models=tuple(self.models[i] for i in np.flatnonzero(ran)),

@@ -145,8 +145,8 @@ class Standings:
             size = self.effective_n((special.ndtri(tail) / special.stdtrit(self.df, tail)) ** 2)
             ends = self.bounds[0] + self.reach * wilson_ends(self.share, size, level)
             method = "cluster-robust" if self.is_grouped else "wilson"
-            for model, figures in enumerate(zip(self.estimate, *ends, strict=True)):
-                intervals[model] = Interval(*figures, level, "confidence", method)
+            for model, (value, low, high) in enumerate(zip(self.estimate, *ends, strict=True)):
+                intervals[model] = Interval(value, low, high, level, "confidence", method)
         errors = np.sqrt(self.variance)
         for model in np.flatnonzero(~self.is_share).tolist():
             intervals[model] = self._t_interval(model, errors[model], level).within(self.bounds)
@@ -370,7 +370,7 @@ def _smallest_disagreements(totals: Floats, if_none: float) -> Floats:
     `totals` is each cluster's part of each score, as (model, cluster).
     """
 
-    def least(gaps: Floats, axis: int | None) -> Floats:
+    def least(gaps: Floats, axis: int | None) -> Any:
         return np.min(gaps, axis, initial=np.inf, where=gaps > 1e-12 * if_none)
 
     # Most pairs soon reach the least of all, and need look no further.

@@ -169,7 +169,7 @@ def scores_model(
     least = least_variance(estimate, inverse_n, on_bounds, bounds, df)
     loadings, own = at_least(standings.loadings, np.maximum(least - standings.own, 0))
     own += standings.own + rounding_variance(loadings, standings.step) * (1 - on_bounds)
-    answers_per_unit = np.maximum(standings.answers / standings.units, 1)
+    answers_per_unit: Any = np.maximum(standings.answers / standings.units, 1)
     reach = unseen_reach(units_on_bounds, on_bounds, answers_per_unit)
     common |= {"unseen": sum(prior), "unseen_high": prior[0] / sum(prior)}
     return DirichletMeans.of(

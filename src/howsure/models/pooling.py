@@ -309,7 +309,7 @@ def _working_response(link: _Link, estimates: Floats, linked_se: Floats) -> Floa
     Near a bound the link itself is biased, and pooling many labels would not average that away.
     """
     linked, reach = link(estimates), _LINEARISED_WITHIN * linked_se
-    mean = np.clip(np.average(estimates, weights=linked_se**-2), link.low, link.high)
+    mean = np.clip(np.average(estimates, weights=linked_se**-2, keepdims=True), link.low, link.high)
     about = np.clip(link(mean), linked - reach, linked + reach)
     score = link.inverse(about)
     working = about + (estimates - score) / link.slope(score)
