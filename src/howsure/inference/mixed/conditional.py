@@ -50,13 +50,16 @@ class Expansion:
     @classmethod
     def of(cls, model: MixedModel, effects: Floats, draws: Parameters) -> Self:
         """About the average of some draws. Averaged derivatives suit a skewed conditional."""
-        eta, given = predictor(model, effects), model.auxiliary(draws)
-        score = model.family.score(model.response, eta, given).mean(axis=0)
-        weights = model.family.information(model.response, eta, given).mean(axis=0)
+        score, weights = np.zeros((2, len(model.response)))
+        for some in blocks(len(draws), len(score), BATCH_CELLS):
+            at = model.response, predictor(model, effects[some]), model.auxiliary(draws[some])
+            score += model.family.score(*at).sum(axis=0) / len(draws)
+            weights += model.family.information(*at).sum(axis=0) / len(draws)
         equations = Equations.of(model.matrix, weights, model.shapes)
         middle = draws[np.argsort(draws.noise.sum(axis=1))[[len(draws) // 2]]]
         gradient = model.summed(score[None])[0]
-        return cls(model, effects.mean(axis=0), eta.mean(axis=0), gradient, equations, middle)
+        centre = effects.mean(axis=0)
+        return cls(model, centre, predictor(model, centre[None])[0], gradient, equations, middle)
 
     @classmethod
     def rough(cls, model: MixedModel, about: Parameters) -> Self:

@@ -4,11 +4,12 @@ Each iteration moves z by Hamiltonian Monte Carlo, and then the hyperparameters 
 held still. As z is nearly standard normal whatever the hyperparameters, both moves can be long.
 """
 
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, reduce
 
 import numpy as np
 
+from howsure.core.blocks import blocks
 from howsure.core.progress import Progress
 from howsure.core.types import Floats
 from howsure.inference.diagnostics import FEWEST_EFFECTIVE, Diagnostics
@@ -23,15 +24,18 @@ _WARM_UP = (80, 120, 200, 360)
 # From this stage on, the warm-up ends once it accepts this share of both moves.
 _SUFFICIENT_STAGE, _SETTLED = 200, 0.75
 # Sampling goes on in rounds of these lengths, relative to the first, until the draws pass.
-_ROUNDS = (1, 0.25, 0.5, 1, 1.5, 2)
+_ROUNDS = (1, 0.25, 0.25, 0.5, 1, 1.5, 1.5)
 # The numbers that the draws of all rounds may hold.
 _MOST_CELLS = 100_000_000
+_DIAGNOSED_CELLS = 2_000_000
 # In shorter chains, R-hat passes its limit by chance.
 _SHORTEST_CHAIN = 400
 _FEWEST_STEPS, _MOST_STEPS, _MOST_JUMPS = 2, 48, 6
 # A rejection repeats a draw. Both moves overshoot a little, which about cancels that correlation.
-_QUARTER_TURNS, _JUMP_CORRELATION = (0.95, 1.25), -0.35
+_QUARTER_TURNS, _JUMP_CORRELATION = (0.95, 1.15), -0.35
 _SHORT_SHARE = 0.05
+# The draws that an expansion averages over. With 5, their noise doubled a trajectory's error.
+_EXPANSION_DRAWS = 48
 # With more steps than this, stability matters more than order, and they are spaced evenly.
 _MOST_GAUSSIAN_STEPS = 3
 
@@ -173,11 +177,19 @@ def sample_hamiltonian(
             break
         bar.total = bar.n + length * count
         kept = np.concatenate([kept, chains.run(length, bar)], axis=1)
-        diagnostics = Diagnostics.of_chains("hamiltonian", [kept])
+        diagnostics = _diagnosed(kept)
         if diagnostics.ok:
             break
     points, effects = np.split(kept.reshape(-1, kept.shape[2]), [len(mode.point)], axis=1)
     return with_effects(model, points, effects), count, diagnostics
+
+
+def _diagnosed(kept: Floats) -> Diagnostics:
+    """Some parameters at a time, as the diagnostics hold a dozen copies of their draws."""
+    draws = kept[..., 0].size
+    parts = (kept[..., some] for some in blocks(kept.shape[2], draws, _DIAGNOSED_CELLS))
+    each = (Diagnostics.of_chains("hamiltonian", [part]) for part in parts)
+    return replace(reduce(Diagnostics.weakest, each), draws=draws)
 
 
 def _schedule(turn: Floats, steps: int) -> tuple[Floats, Floats]:
@@ -218,9 +230,10 @@ def _warm_up(chains: _Chains, expansion: Expansion, length: int, bar: Progress) 
     settled = slice(length // 4, None)
     moved, jumped, _ = np.mean(rates[settled], axis=0)
     chains.is_settled = min(moved, jumped) > _SETTLED
-    if moved < 0.75:
+    # A third step costs a fifth more. On a million rows it raised acceptance from 76% to 95%.
+    if moved < (0.88 if chains.steps < _MOST_GAUSSIAN_STEPS else 0.75):
         chains.steps = min(int(np.ceil(chains.steps * (1.4 if moved > 0.5 else 2))), _MOST_STEPS)
-    elif moved > 0.97 and chains.steps > _FEWEST_STEPS:
+    elif moved > 0.97 and chains.steps > _MOST_GAUSSIAN_STEPS:
         chains.steps -= 1
     chains.jumps = int(np.clip(round(0.9 / max(jumped, 0.01)), 1, _MOST_JUMPS))
     chains.walks = 0 if jumped > 0.4 else chains.jumps // 2 or 1
@@ -229,9 +242,7 @@ def _warm_up(chains: _Chains, expansion: Expansion, length: int, bar: Progress) 
     if seen.shape[1] and len(np.unique(seen[:, 0])) > 10 + 3 * seen.shape[1]:
         z = np.vstack(variates[settled]) @ proposal.cholesky.T
         chains.proposal = proposal.fitted(seen, z, np.full(len(seen), 1 / len(seen)))
-    # As many draws as keep their linear predictors within 40 MB.
-    count = int(np.clip(5_000_000 // len(expansion.eta), 4, 64))
-    some = chains.rng.choice(len(seen), min(count, len(seen)), replace=False)
+    some = chains.rng.choice(len(seen), min(_EXPANSION_DRAWS, len(seen)), replace=False)
     model = expansion.model
     return Expansion.of(
         model, np.vstack(effects[settled])[some], model.space.parameters(seen[some])

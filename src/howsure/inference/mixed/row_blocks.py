@@ -1,5 +1,8 @@
 """The log-likelihood and its gradient, summed over blocks of rows that stay in the cache."""
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -12,6 +15,8 @@ from howsure.models.mixed import MixedModel
 
 # Four chains' predictors then take 260 kB, and a block's calls cost a tenth of its arithmetic.
 _BLOCK_ROWS = 8192
+# From this many blocks, starting a thread costs under 2% of a pass.
+_THREADED_FROM = 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,17 +52,37 @@ class RowBlocks:
 
     def log_likelihood(self, effects: Floats, given: Auxiliary) -> Floats:
         """Of all rows together, up to a constant."""
-        columns, total = np.ascontiguousarray(effects.T, self.dtype), np.zeros(len(effects))
-        for block in self.blocks:
+        columns = np.ascontiguousarray(effects.T, self.dtype)
+
+        def of_block(block: _Block) -> Floats:
             eta = block.predictor(columns)
-            total += self.family.total_log_kernel(block.response, eta, given.of_rows(block.rows))
-        return total
+            return self.family.total_log_kernel(block.response, eta, given.of_rows(block.rows))
+
+        return self._summed(of_block)
 
     def gradient(self, effects: Floats, given: Auxiliary) -> Floats:
         """Its derivative by the effects."""
-        columns, total = np.ascontiguousarray(effects.T, self.dtype), np.zeros(effects.T.shape)
-        for block in self.blocks:
+        columns = np.ascontiguousarray(effects.T, self.dtype)
+
+        def of_block(block: _Block) -> Floats:
             eta = block.predictor(columns)
             score = self.family.score(block.response, eta, given.of_rows(block.rows))
-            total += block.transposed @ score.T
-        return total.T
+            return block.transposed @ score.T
+
+        return self._summed(of_block).T
+
+    def _summed(self, of_block: Callable[[_Block], Floats]) -> Floats:
+        """Many blocks are split between two threads, in a fixed way that timing cannot affect."""
+
+        def total(some: list[_Block]) -> Floats:
+            running = of_block(some[0]).astype(float, copy=False)
+            for block in some[1:]:
+                running += of_block(block)
+            return running
+
+        if len(self.blocks) < _THREADED_FROM:
+            return total(self.blocks)
+        with ThreadPoolExecutor(1) as pool:
+            # The context carries NumPy's handling of overflow.
+            odd = pool.submit(copy_context().run, total, self.blocks[1::2])
+            return total(self.blocks[::2]) + odd.result()
