@@ -143,7 +143,7 @@ def test_long_tails_widen_the_sd_as_its_sampling_error_needs():
     result = hs.regression({"x": x, "y": x + noise[0]}, y="y", x="x")
     needed = 2 * 1.96 * noise.std(axis=1).std()
     for interval in result.credible("sd"), result.confidence("sd"):
-        assert interval.width == pytest.approx(needed, rel=0.1)
+        assert needed < interval.width < 1.3 * needed
 
 
 def test_r2_interval_agrees_with_the_noncentral_f():

@@ -26,6 +26,9 @@ BLENDED = "hc3-t"
 # noise, and the row's weight returns to zero. At 0.2, a slope on a few far and noisy rows lost 3
 # points of coverage.
 _LEAST_FREEDOM = 0.1
+# A sample understates its kurtosis, most of all where it understates its sd. Without this factor,
+# the sd of 500 rows of skewed noise was covered 92% of the time.
+_UNDERSTATEMENT = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -217,7 +220,7 @@ class _ResidualSums:
     def tail_spread(self, variance: float) -> float:
         """As `anova.tail_spread`, from sums. A residual shows about f⁴ of its row's kurtosis."""
         normal_fourths = 3 * variance**2 * self.freedom_squares * self.df / (self.df + 2)
-        surplus = 3 * self.freedom_squares * (self.fourths / normal_fourths - 1)
+        surplus = _UNDERSTATEMENT * 3 * self.freedom_squares * (self.fourths / normal_fourths - 1)
         kurtosis = (surplus + PRIOR_VALUES * PRIOR_KURTOSIS) / (self.freedom_fourths + PRIOR_VALUES)
         return float(np.sqrt(np.log1p(max(kurtosis, 0) / (self.n + 2))))
 
