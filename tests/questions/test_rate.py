@@ -153,6 +153,13 @@ def test_units_and_row_order_do_not_matter(scale):
         assert events.sum() / hours.sum() in find(by_hour)
 
 
+def test_comparing_rates_needs_a_direction():
+    rates = hs.rate([3, 1, 2], 100), hs.rate([40, 31, 36], 100)
+    with pytest.raises(hs.InputError, match="which way is better"):
+        hs.compare(*rates)
+    assert hs.compare(*rates, better="lower").verdict == "better"
+
+
 def test_the_log_likelihood_follows_the_rows():
     events = np.array([4, 0, 19, 7, 2])
     result = hs.rate(events, 3, overdispersed=False)

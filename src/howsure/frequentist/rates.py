@@ -8,16 +8,17 @@ from howsure.core.interval import Interval
 from howsure.core.types import Floats
 from howsure.frequentist.clustered import jackknife
 
-# Unless overdispersion is stated, rows that agree earn this many degrees of freedom, divided by
-# their dispersion. It is the most with which two overdispersed rows still covered 90% of the time.
-POISSON_DF = 0.25
+# Unless overdispersion is stated, its estimate gets this many more degrees of freedom. Then one
+# more event widens the interval of two rows of 100 by a fifth at most, and they still cover 90%.
+EXTRA_DF = 0.5
 
 
 def exact_poisson(events: float, exposure: float, level: float, method: str = "exact") -> Interval:
     """Garwood's (1936) interval. The count need not be whole."""
     lower = special.gammaincinv(events, (1 - level) / 2) if events else 0.0
     upper = special.gammaincinv(events + 1, (1 + level) / 2)
-    return Interval(*np.array([events, lower, upper]) / exposure, level, "confidence", method)
+    estimate, lower, upper = np.array([events, lower, upper]) / exposure
+    return Interval(estimate, lower, upper, level, "confidence", method)
 
 
 def quasi_poisson(events: Floats, exposure: Floats, level: float, *, stated: bool) -> Interval:
@@ -31,8 +32,8 @@ def quasi_poisson(events: Floats, exposure: Floats, level: float, *, stated: boo
     # The jackknife divides by what each row leaves to the others, which must not round to zero.
     shares = np.clip(exposure / total_exposure, 1e-15, 1 - 1e-6)
     total = jackknife(Clusters(events / shares, exposure, shares))
-    dispersion = max(total.se**2 / max(total_events, 1), 1e-12)
-    df = total.df if stated else total.df + POISSON_DF / dispersion
+    dispersion = total.se**2 / max(total_events, 1)
+    df = total.df if stated else total.df + EXTRA_DF
     tail = (1 + level) / 2
     penalty = special.stdtrit(df, tail) / special.ndtri(tail)
     if (design_effect := min(dispersion * penalty**2, total_events)) <= 1:

@@ -50,7 +50,7 @@ class NegativeBinomialRate(GammaPoisson):
 
     @property
     def power_shape(self) -> float:
-        """`dispersion_power` is Beta(this, 1). With a half, few rows still cover about 93%."""
+        """`dispersion_power` is Beta(this, 1). A half is what kept three rows at 93% coverage."""
         return 1.0 if self.stated else 0.5
 
     def define(self, pm: Any) -> None:
@@ -127,7 +127,7 @@ class NegativeBinomialRate(GammaPoisson):
     def _log_rates(self) -> Floats:
         """A grid that is fine near the Poisson posterior, and near any informative prior."""
         a, b = self.proper_prior
-        gammas = [(a + self.events.sum(), b + self.exposure.sum())]
+        gammas = [(a + float(self.events.sum()), b + float(self.exposure.sum()))]
         if self.prior[1]:
             gammas.append((a, b))
         grids = []

@@ -88,7 +88,8 @@ class GammaPoisson(Model):
         if not b:
             return []
         expected = rng.gamma(a, 1 / b, REPLICATES) * factors * self.exposure.sum()
-        return [prior_conflict(self.events.sum(), rng.poisson(np.minimum(expected, 1e18)))]
+        totals = rng.poisson(np.minimum(expected, 1e18)).astype(float)
+        return [prior_conflict(self.events.sum(), totals)]
 
     def _overdispersion(self, advice: str, rng: np.random.Generator) -> list[Symptom]:
         """The `variance_ratio`, against the Gamma with its moments under one rate."""

@@ -111,7 +111,9 @@ def rate(
         bounds=POSITIVE,
         uses_median=model.prior[1] > 0,
     )
-    result = Result.of("rate", model, sample, [quantity], level, generator, notes)
+    # Events may be failures or successes, so `compare` has to be told which way is better.
+    about = {"undirected": True}
+    result = Result.of("rate", model, sample, [quantity], level, generator, notes, about=about)
     return result.described(describe_rate, model)
 
 

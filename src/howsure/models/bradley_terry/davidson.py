@@ -140,7 +140,7 @@ class Davidson(Model, NumpyLikelihood):
         score, tie = chances @ SCORES, chances[:, TIE]
         variances = n * np.array([chances @ SCORES**2 - score**2, tie * (1 - tie)]) + 0.25
 
-        def statistics(counts: Floats) -> list[float]:
+        def statistics(counts: np.ndarray) -> list[float]:
             residuals = np.array([counts @ SCORES - n * score, counts[:, TIE] - n * tie])
             return [*(residuals**2 / variances).mean(axis=1), residuals[0].sum() / n.sum()]
 

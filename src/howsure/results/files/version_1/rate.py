@@ -14,4 +14,5 @@ def upgrade(old: SimpleNamespace, result: Answer) -> Answer:
     share = events / old.events if old.events else 1
     counts = np.array([events], float), np.array([old.exposure * share])
     result.model = GammaPoisson(*counts, tuple(old.prior))
+    result.about = {"undirected": True}
     return result
