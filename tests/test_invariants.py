@@ -107,7 +107,7 @@ PATHS = {
     "mean": lambda t: hs.mean(moving(VALUES, 0, 15 * t)),
     "mean, through zero": lambda t: hs.mean(np.r_[VALUES / VALUES.max(), (t - 0.5) * 1e-5]),
     "compare": lambda t: hs.compare(moving(VALUES, 0, 15 * t), GRID[0]),
-    "rate": lambda t: hs.rate([100, 100 + round(30 * t)], [1, 1]),
+    "rate": lambda t: hs.rate([10**8, 10**8 + round(30_000 * t)], [1, 1]),
     "leaderboard": lambda t: board(moving(GRID, 0, 20 * t)),
     "regression": lambda t: hs.regression(
         LINE.assign(y=LINE["x"] + (1 + 2 * t * LINE["x"]) * np.cos(np.arange(40))), y="y", x="x"
@@ -122,13 +122,18 @@ PATHS = {
 
 @pytest.mark.parametrize("name", PATHS)
 def test_intervals_are_continuous_in_the_data(name):
-    results = [PATHS[name](step) for step in np.linspace(0, 1, 31)]
-    for label in results[0].quantity().labels or [None]:
-        for widths in (
-            [tails(result, label).width for result in results],
-            [result.confidence(label=label).width for result in results],
-        ):
-            assert np.abs(np.diff(np.log(widths))).max() < np.log(1.25), label
+    def log_widths(step):
+        result = PATHS[name](step)
+        labels = sorted(result.quantity().labels) or [None]
+        both = [(tails(result, one), result.confidence(label=one)) for one in labels]
+        return np.log([interval.width for pair in both for interval in pair])
+
+    # Close in on the steepest step. A slope flattens out there, and a jump does not.
+    steps = np.linspace(0, 1, 16)
+    for _ in range(3):
+        changes = np.abs(np.diff([log_widths(step) for step in steps], axis=0)).max(axis=1)
+        steps = np.linspace(*steps[changes.argmax() :][:2], 4)
+    assert changes.max() < np.log(1.15)
 
 
 @few
@@ -172,7 +177,7 @@ def test_the_estimate_is_the_same_everywhere(name):
     result = answer(name) if name in CALLS else hs.accuracy(9, 10, prior=(500, 500))
     main, table = result.quantity(), result.table()
     rows = table[table["quantity"] == main.name]
-    estimates = rows.groupby(rows["label"].astype(str), sort=False)["estimate"]
+    estimates = rows.groupby(rows["label"].map(str), sort=False)["estimate"]
     assert (estimates.nunique() == 1).all()
 
     text = estimate_text(result, main)

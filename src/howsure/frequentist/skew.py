@@ -82,5 +82,6 @@ def _implied_skewness(values: Floats, sd: float, lower: float) -> float:
     if np.isfinite(lower):
         return 2 * sd / max(mean - lower, 1e-9 * sd)
     # Values of one sign may well stop at zero. That belief fades as they reach below it.
-    belief = np.exp(10 * min(float(values.min()), 0) / sd)
-    return float(belief * 2 * sd / max(mean, 1e-9 * sd))
+    start = min(float(values.min()), 0)
+    belief = np.exp(10 * start / sd)
+    return float(belief * 2 * sd / (mean - start))
