@@ -160,7 +160,9 @@ def add_log_likelihood(result: Answer, idata: "xr.DataTree") -> None:
 
 def _predictive(result: Answer) -> Predictive:
     model = result.model
-    if model is None or not model.has_graph:
+    # The bootstrap has a working likelihood only for the units of one system.
+    is_of_several = model and model.kind == "bootstrap" and len(result.quantity()) > 1
+    if model is None or not model.has_graph or (is_of_several and not model.observed()):
         advice = (
             " Check your own model with pymc.sample_posterior_predictive and ArviZ's plot_ppc_dist."
         )
