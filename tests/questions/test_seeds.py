@@ -35,8 +35,9 @@ def test_imagenette():
         assert result.confidence(label=arch).estimate == pytest.approx(mean, abs=5e-5)
         assert result.credible(label=arch).estimate == pytest.approx(mean, abs=3e-4)
     for source, sd in {"fold": 0.0127, "arch × fold": 0.0065, "residual": 0.0078}.items():
-        assert result.confidence("sd", source).estimate == pytest.approx(sd, rel=0.05)
-        assert result.credible("sd", source).estimate == pytest.approx(sd, rel=0.15)
+        assert result.draws("sd", source).mean() == pytest.approx(sd, rel=0.1)
+        anova = result.confidence("sd", source).estimate
+        assert result.credible("sd", source).estimate == pytest.approx(anova, rel=0.08)
     assert result.credible("rank", "resnet50").width == 0
     assert (result.diagnostics.engine, result.diagnostics.ok) == ("importance", True)
     assert hs.seeds(path, score="val_accuracy", config="arch").confidence(

@@ -49,8 +49,8 @@ def separate_runs(found: Observations, name: str, better: Better, notes: list[st
         notes.append("Each fold has one run, so seed noise cannot be told from fold noise.")
     if gaps := int(runs.gaps.sum()):
         notes.append(
-            f"{counted(gaps, 'run')} missing from seeds × folds, filled in by seed and fold for the "
-            "plain means."
+            f"{counted(gaps, 'run')} missing from seeds × folds, filled in by seed and fold "
+            "for the plain means."
         )
     return runs
 

@@ -34,6 +34,16 @@ def runs(rng, configs, seeds):
     return {"config": labels("config", config), "seed": seed, "score": score}
 
 
+def uneven_runs(rng, configs, seeds, folds=1):
+    """Each config has from two seeds up to so many."""
+    config, seed, fold = np.indices((configs, seeds, folds)).reshape(3, -1)
+    score = rng.uniform(0.7, 0.76, configs)[config] + rng.normal(0, 0.007, len(seed))
+    score += rng.normal(0, 0.003, seeds)[seed] + rng.normal(0, 0.012, folds)[fold]
+    ran = seed < rng.integers(2, seeds + 1, configs)[config]
+    table = {"config": labels("config", config[ran]), "seed": seed[ran], "score": score[ran]}
+    return table | ({"fold": fold[ran]} if folds > 1 else {})
+
+
 def folded_runs(path, **columns):
     """A real study, with the names that the simulated ones have."""
 
@@ -150,6 +160,13 @@ def crossed_runs(rng, splits, inits):
     return {"split": split, "init": init, "score": rng.normal(80 + shared, 0.6)}
 
 
+def scattered_runs(rng, splits, inits):
+    """Five runs for each level, each of a split and an init drawn at random."""
+    split, init = (rng.integers(count, size=5 * (splits + inits)) for count in (splits, inits))
+    shared = rng.normal(0, 1.2, splits)[split] + rng.normal(0, 0.5, inits)[init]
+    return {"split": split, "init": init, "score": rng.normal(80 + shared, 0.6)}
+
+
 def variance_by_bambi(data):
     data = data.astype({"split": str, "init": str})
     idata = bambi_fit("score ~ (1|split) + (1|init)", data)
@@ -214,10 +231,9 @@ SEEDS = Job(
     [PYMC, Peer("SciPy", "scipy", seeds_by_scipy, lacks="the posterior and the comparisons")],
     frame,
     FIRST_CONFIG,
-    limit="Both sides import PyMC, and past about 60 configs both sample with NUTS.",
 )
 SEEDS_COMMAND = SEEDS.command(
-    "seeds data.csv --score score --config config --seed seed", peers=[PYMC], limit=SEEDS.limit
+    "seeds data.csv --score score --config config --seed seed", peers=[PYMC]
 )
 IMAGENETTE = folded_runs(
     lambda: PUBLIC_DATA / "imagenette" / "imagenette2_last_metrics.csv",
@@ -233,6 +249,12 @@ SAMPLING = [
     effective_draws(1000),
     Target("divergences", lambda cases: cases[0]["howsure"].divergences, 0, True, ""),
 ]
+
+
+def within(seconds):
+    return Target("time", lambda cases: cases[-1]["howsure"].later, seconds, True, " s")
+
+
 DRAWN = replace(
     SEEDS, ours=with_draws(seeds_by_howsure, FIRST_CONFIG), peers=[BAMBI, PYMC], once=True
 )
@@ -282,6 +304,15 @@ JOBS = [
     DRAWN.target(
         "1,000 configs × 10 seeds", (1000, 10), more_draws("PyMC", 2), memory(2000), peers=[PYMC]
     ),
+    SEEDS.target("100 configs, 2 to 8 seeds", (100, 8), within(1), make=uneven_runs, peers=[]),
+    SEEDS.target("30 uneven configs, 5 folds", (30, 4, 5), within(3), make=uneven_runs, peers=[]),
+    SEEDS.target(
+        "Student noise",
+        (5, 5),
+        within(1),
+        ours=call("seeds", score="score", config="config", seed="seed", noise="student"),
+        peers=[],
+    ),
     SEEDS_COMMAND.target("5 configs × 5 seeds", (5, 5), faster("Bambi", 3, "first"), peers=[BAMBI]),
     SEEDS_COMMAND.target(
         "Imagenette",
@@ -301,6 +332,13 @@ JOBS = [
         pick=("mean", "mlp-64"),
     ),
     VARIANCE,
+    VARIANCE.target(
+        "3,900 unbalanced levels",
+        (1950, 1950),
+        Target("time", lambda cases: cases[-1]["howsure"].later, 6, True, " s"),
+        make=scattered_runs,
+        peers=[],
+    ),
     VARIANCE.command("variance data.csv --score score --sources split init"),
     REGRESSION,
     REGRESSION.command(
