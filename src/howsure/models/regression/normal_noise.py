@@ -5,7 +5,9 @@
     study_sd² = noise² × tail_factor + rounding², and sd² = noise² + rounding²
 
 Uneven noise moves the line through these rows further from the true line than one sd accounts for,
-and `uneven_error` is that further error. Its posterior is a sandwich posterior (Müller 2013).
+and `uneven_error` is that further error. It gives a sandwich posterior (Müller 2013). A model of
+each row's sd would weight the rows, and so estimate another line wherever the truth is not
+straight.
 """
 
 from dataclasses import dataclass
@@ -227,7 +229,9 @@ class NormalRegression(Regression):
         normals = rng.standard_normal(means.shape) @ prior.axes
         theta = (means + np.sqrt(variances) * normals) @ to_theta.T
 
-        factor = 1.0 if fit.tail_spread is None else self._tail_factors(log_noise, rng)
+        factor = np.ones(len(theta))
+        if fit.tail_spread is not None:
+            factor = self._tail_factors(log_noise, rng)
         noise, study_variance = np.exp(log_noise) / np.sqrt(factor), self._variance(log_noise)
         variance = noise**2 + fit.floor**2
         variables = {
