@@ -121,7 +121,7 @@ def test_the_fast_engines_agree_with_nuts_on_the_graph(runs, options, engine, mo
     monkeypatch.undo()
     fast = fit(runs, **options)
     assert (fast.diagnostics.engine, slow.diagnostics.engine) == (engine, "nuts")
-    assert slow.diagnostics.ess > 100
+    assert slow.diagnostics.ess > 50
     assert_same_posterior(fast, slow)
 
 

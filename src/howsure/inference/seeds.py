@@ -118,7 +118,7 @@ class _Term:
         graph = sparse.block_array([[None, links], [links.T, None]])
         components = connected_components(graph, directed=False)[1][: len(ones)]
         groups = np.unique(components, return_inverse=True)[1]
-        of_configs = _Design(groups[codes[first_rows(config)]], loadings, groups.max() + 1)
+        of_configs = _Design(groups[codes[first_rows(config)]], loadings, int(groups.max()) + 1)
         return cls(design, _Design(owners, ones), _Design(groups, ones), of_configs)
 
 

@@ -188,7 +188,7 @@ def seeds(
         model = Joint((of_runs, pooling))
         sample = sample.beside(infer(pooling, "auto", generator), generator)
     quantities = _quantities(of_runs, sample, adjust, better, level)
-    facts = {"better": better, "scale": found.scale, "about": {"score": name}}
+    facts: dict[str, Any] = {"better": better, "scale": found.scale, "about": {"score": name}}
     result = Result.of("seeds", model, sample, quantities, level, generator, notes, **facts)
     return result.described(describe_study, study, name, n, student).checked()
 

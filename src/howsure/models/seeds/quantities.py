@@ -191,7 +191,7 @@ class Quantities:
         """
         study, level = self.study, self.study.home(term)
         fit, multiples = study.strata[level].fit, study.multiples[level].own
-        own = sum(self.variances[name] * multiple for name, multiple in multiples.items())
+        own: Any = sum(self.variances[name] * multiple for name, multiple in multiples.items())
         if fit.configs:
             # Fitting the shared effects mixes the configs' noise.
             mixed = 1 / max(fit.configs, 2)
