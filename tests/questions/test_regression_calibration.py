@@ -162,8 +162,8 @@ def test_simulation_based_calibration_of_the_curve():
     generator, ranks = np.random.default_rng(6), []
     for roughness in generator.random(60):
         chances = np.ones(1)
-        for stiffness in (0, 1, 4, 16, 64, 256, 1024):
-            shape = 0.25 + stiffness * (1 / roughness - 1) / 2
+        for stiffness in (1 / 64, 1, 4, 16, 64, 256, 1024):
+            shape = 0.25 + stiffness * (1 / roughness**2 - 1) / 2
             lower = chances * generator.beta(shape, shape, len(chances))
             chances = np.column_stack([lower, chances - lower]).ravel()
         draws = CalibrationCurve(generator.multinomial(100, chances)).closed_form(generator)
@@ -215,6 +215,12 @@ def test_checks_plots_and_files(tmp_path):
     np.testing.assert_array_equal(points.T, [ratios.rmv, ratios.rmse])
 
 
+def test_a_calibrated_models_credible_intervals_come_near_zero():
+    y = special.ndtri(np.random.default_rng(10).permutation(1000) / 1000 + 0.0005)
+    found = hs.regression_calibration(SD * y, np.zeros(1000), SD)
+    assert found.credible().lower < 0.001 and found.credible("ence").lower < 0.01
+
+
 def test_check_finds_a_sharp_bend():
     y = np.where(np.arange(1000) % 10, MEAN + NOISE, MEAN + 0.5 * SD)
     assert not hs.regression_calibration(y, MEAN, SD).check().ok
@@ -229,6 +235,7 @@ def test_arviz_works_on_the_items_in_their_order():
     loo = az.loo(idata, pointwise=True)
     assert loo.n_data_points == 80 and loo.pareto_k.max() < 0.7
     az.psense_summary(idata, var_names=["miscalibration_area"])
+    assert not {"level", "sample", "column"} & set(idata["posterior"].dims)
     plots = az.plot_ppc_dist, az.plot_ppc_pit, az.plot_ppc_interval, az.plot_loo_pit
     for plot in (*plots, az.plot_prior_posterior, az.plot_forest):
         plot(idata)

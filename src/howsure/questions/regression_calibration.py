@@ -144,7 +144,7 @@ def regression_calibration(
             CalibrationCurve.of(curves[curve], falls_at),
             CalibrationRatios.of(ratios),
             *(score_model(score, CURVE_DRAWS) for score in scores),
-            BetaBinomial(covered, sizes, belief, "coverage", labels, "level", outcome="covered"),
+            BetaBinomial(covered, sizes, belief, "coverage", labels, "interval", outcome="covered"),
         )
     )
     sample = infer(model, engine, generator)
@@ -167,7 +167,7 @@ def regression_calibration(
         "coverage",
         sample["coverage"],
         labels,
-        "level",
+        "interval",
         {"wilson": wilson_intervals(covered, sizes, level)},
         bounds=UNIT,
         percent=True,

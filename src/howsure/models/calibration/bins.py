@@ -1,7 +1,7 @@
 """A classifier's true accuracy in each bin, and its calibration errors.
 
     logit m = logit c + intercept + tilt × logit c      for a bin that claims c (Cox 1958)
-    κ = 1 / spread² − 1,  spread = u³,  u ~ Uniform(0, 1)
+    κ = 1 / spread² − 1,  spread = u³,  u ~ Uniform(0, 1)     (tapered in class-wise bins)
     accuracy ~ Beta(1 + κ m, 1 + κ (1 − m)), or for an exceptional bin Uniform(0, 1)
     outcome ~ Bernoulli(accuracy)
 
@@ -98,7 +98,7 @@ class CalibrationBins(Model, NumpyLikelihood):
         dims, n, chance = add_dim(pm, "bin", self.labels), self.n, self._exception_chance
         trend = pm.math.invlogit(self._logits + define_trend(pm, self._logits, self.power))
         spread = pm.Deterministic("spread", pm.Uniform("u_spread") ** self.power)
-        a, b = _shapes(trend, _concentration(spread))
+        a, b = _shapes(trend, self._concentration(spread))
         kinds = pm.BetaBinomial.dist(n=n, alpha=a, beta=b), pm.DiscreteUniform.dist(0, n)
         hits = pm.Mixture("hits", [1 - chance, chance], kinds, observed=self.hits, dims=dims)
 
@@ -152,7 +152,7 @@ class CalibrationBins(Model, NumpyLikelihood):
             return rng.binomial(1, draws["pooled_accuracy"][:, self.rows[0]])
         trend = self._trend(draws["intercept"], draws["tilt"])
         is_usual = rng.random(trend.shape) > self._exception_chance
-        accuracy = rng.beta(*_shapes(trend, _concentration(draws["spread"]) * is_usual))
+        accuracy = rng.beta(*_shapes(trend, self._concentration(draws["spread"]) * is_usual))
         return rng.binomial(self.n.astype(int), accuracy)
 
     def pointwise_log_likelihood(self, draws: NamedDraws) -> Floats:
@@ -179,7 +179,7 @@ class CalibrationBins(Model, NumpyLikelihood):
         if len(self.n) < 2:
             return []
         intercept, tilt, spread = (np.median(draws[one]) for one in ("intercept", "tilt", "spread"))
-        a, b = _shapes(self._trend(intercept, tilt), _concentration(spread))
+        a, b = _shapes(self._trend(intercept, tilt), self._concentration(spread))
         simulated = rng.binomial(self.n.astype(int), rng.beta(a, b, (REPLICATES, len(a))))
         errors = residuals(np.vstack([self.hits, simulated]), self.n, a, b)
         products = (errors[:, 1:] * errors[:, :-1]).sum(axis=1)
@@ -213,10 +213,19 @@ class CalibrationBins(Model, NumpyLikelihood):
     def _trend(self, intercept: Any, tilt: Any) -> Floats:
         return special.expit(intercept + (1 + tilt) * self._logits)
 
+    def _concentration(self, spread: Any, bins: Any = slice(None)) -> Any:
+        """κ of these bins."""
+        claimed = special.expit(self._logits[bins])
+        # Nearly all class-wise claims are near 0 or 1, and would set the spread of all the bins.
+        # Without the taper, the ECE of a real network was covered 52% of the time; with it, 70%.
+        is_class_wise = isinstance(self.labels[0], tuple)
+        variance = spread**2 * (np.sqrt(4 * claimed * (1 - claimed)) if is_class_wise else 1)
+        return (1 - variance) / (variance + 1 / MOST_CONCENTRATION)
+
     def _log_evidences(self, trend: Floats, spread: Floats, bins: Any) -> tuple[Floats, Floats]:
         """The log chance that these bins are usual and have their outcomes; and are exceptional."""
         hits, misses = self.hits[bins], self.n[bins] - self.hits[bins]
-        chance, concentration = self._exception_chance, _concentration(spread)
+        chance, concentration = self._exception_chance, self._concentration(spread, bins)
         usual = log_evidence(hits, misses, *_shapes(trend, concentration), concentration + 2)
         return np.log1p(-chance) + usual, np.log(chance) + special.betaln(1 + hits, 1 + misses)
 
@@ -249,12 +258,8 @@ class CalibrationBins(Model, NumpyLikelihood):
         trend = self._trend(intercept, tilt)
         usual, exceptional = self._log_evidences(trend, spread, slice(None))
         is_usual = rng.random(trend.shape) < special.expit(usual - exceptional)
-        a, b = _shapes(trend, _concentration(spread) * is_usual)
+        a, b = _shapes(trend, self._concentration(spread) * is_usual)
         return rng.beta(a + self.hits, b + self.n - self.hits)
-
-
-def _concentration(spread: Any) -> Any:
-    return (1 - spread**2) / (spread**2 + 1 / MOST_CONCENTRATION)
 
 
 def _shapes(trend: Any, concentration: Any) -> tuple[Any, Any]:

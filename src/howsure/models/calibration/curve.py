@@ -4,10 +4,10 @@ The curve is the distribution function of the levels at which the outcomes fall.
 levels is halved again and again, and a calibrated model sends half of the outcomes to each side:
 
     share ~ Beta(1/4 + s κ / 2, 1/4 + s κ / 2)      for a halving of stiffness s
-    1 / (1 + κ) ~ Uniform(0, 1)
+    κ = 1 / roughness² − 1,  roughness ~ Uniform(0, 1)
 
 A smooth curve's lean halves with each halving, so s is 1, 4, 16, ... from the second one on. The
-first has s = 0: it sets most of the area, and pooling it left the area's interval too low.
+first sets most of the area, and is held more loosely.
 """
 
 from collections.abc import Mapping
@@ -27,6 +27,8 @@ from howsure.models.symptoms import REPLICATES, Symptom
 
 # Larger shapes draw the curve to the diagonal, and left a large area's interval too low.
 _LEAST_SHAPE = 0.25
+# At 0, the audit's area near zero was covered 3% of the time. Larger values shrink moderate areas.
+_FIRST_STIFFNESS = 1 / 64
 _CELLS = 32
 # Each draw takes a Beta variate for every halving, so there are fewer than usual.
 CURVE_DRAWS = 2000
@@ -109,8 +111,9 @@ class CalibrationCurve(Model, NumpyLikelihood):
         return np.log(_chances(draws["lower_share"])[:, self.observed().values])
 
     def log_priors(self, draws: NamedDraws) -> dict[str, Floats]:
-        # Of the two priors at the top of the hierarchy, the roughness's is flat.
-        first, shape = np.clip(draws["coarse_share"][:, 0], 1e-300, 1 - 1e-16), _LEAST_SHAPE
+        # The roughness's own prior is flat, and the finer halvings hardly move the area.
+        shape = self._shapes(draws["roughness"])[:, 0]
+        first = np.clip(draws["coarse_share"][:, 0], 1e-300, 1 - 1e-16)
         kernel = (shape - 1) * (np.log(first) + np.log1p(-first))
         return {"first_share": kernel - special.betaln(shape, shape)}
 
@@ -144,9 +147,10 @@ class CalibrationCurve(Model, NumpyLikelihood):
         return lower, upper
 
     def _shapes(self, roughness: Any) -> Any:
-        """The Beta prior's shape in each halving, for a column of values of 1 / (1 + κ)."""
-        stiffness = np.where(_DEPTHS > 0, self.stiffening ** (_DEPTHS - 1.0), 0)
-        concentration = stiffness * (1 - roughness) / (roughness + stiffness / MOST_CONCENTRATION)
+        """The Beta prior's shape in each halving, for a column of roughnesses."""
+        stiffness = np.where(_DEPTHS > 0, self.stiffening ** (_DEPTHS - 1.0), _FIRST_STIFFNESS)
+        variance = roughness**2
+        concentration = stiffness * (1 - variance) / (variance + stiffness / MOST_CONCENTRATION)
         return _LEAST_SHAPE + concentration / 2
 
     def _log_masses(self, edges: Floats) -> Floats:

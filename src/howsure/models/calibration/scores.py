@@ -11,7 +11,7 @@ _UNSEEN = 1.5
 
 
 def score_model(score: Score, draws: int) -> DirichletMeans:
-    """The Bayesian bootstrap, with prior mass on unseen items between the score's extremes."""
+    """The Bayesian bootstrap, with prior mass on unseen items at the score's extremes."""
     mean, n = score.values.mean(), len(score.values)
     return DirichletMeans.of(
         score.name,
