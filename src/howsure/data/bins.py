@@ -67,7 +67,7 @@ def binned_claims(
         codes, edges = BINNINGS[binning](claim, bins)
         sums = [np.bincount(codes, weights, bins) for weights in (None, hit, claim)]
         tables.append(np.column_stack([*sums, edges[:-1], edges[1:]]))
-    cells = np.stack(tables)
+    cells = np.array(tables, dtype=float)
     owners, numbers = np.nonzero(cells[..., 0])
     filled = cells[owners, numbers]
     n, hits, claims = filled[:, :3].T

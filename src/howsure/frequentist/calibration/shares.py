@@ -61,7 +61,8 @@ class ClaimedShares:
 
 def wilson_intervals(hits: Floats, n: Floats, level: float) -> list[Interval]:
     """Wilson's interval for each share."""
-    rows = zip(hits / n, *wilson_ends(hits / n, n, level), strict=True)
+    lower, upper = wilson_ends(hits / n, n, level)
+    rows = zip(hits / n, lower, upper, strict=True)
     return [Interval(*row, level, "confidence", "wilson") for row in rows]
 
 

@@ -136,18 +136,20 @@ class CalibrationBins(Model, NumpyLikelihood):
         u_height, u_tilt, u_spread = cube_draws(self._log_masses, _CELLS, count, rng)
         tilt = TILT_SCALE * trend_quantile(u_tilt, self.power)
         intercept = trend_quantile(u_height, self.power) - tilt * self._pivot
-        prior = {"intercept": intercept, "tilt": tilt, "spread": u_spread**self.power}
+        spread = u_spread**self.power
 
         accuracy, ece, mce = np.empty((count, bins)), np.empty(count), np.empty(count)
         for part in blocks(count, bins, _NUMBERS):
-            accuracy[part] = self._accuracies(*(one[part, None] for one in prior.values()), rng)
+            trend = self._trend(intercept[part, None], tilt[part, None])
+            accuracy[part] = self._accuracies(trend, spread[part, None], rng)
             gap = np.abs(accuracy[part] - self.claimed)
             weight = rng.standard_gamma(self.n, gap.shape)
             ece[part] = (weight * gap).sum(axis=1) / weight.sum(axis=1)
             mce[part] = gap.max(axis=1)
-        return {"ece": ece, "mce": mce, "pooled_accuracy": accuracy, **prior}
+        shared = {"intercept": intercept, "tilt": tilt, "spread": spread}
+        return {"ece": ece, "mce": mce, "pooled_accuracy": accuracy, **shared}
 
-    def new_data(self, draws: NamedDraws, rng: np.random.Generator) -> Floats:
+    def new_data(self, draws: NamedDraws, rng: np.random.Generator) -> np.ndarray:
         if self.rows is not None:
             return rng.binomial(1, draws["pooled_accuracy"][:, self.rows[0]])
         trend = self._trend(draws["intercept"], draws["tilt"])
@@ -251,11 +253,8 @@ class CalibrationBins(Model, NumpyLikelihood):
         peak, error = np.log(hits / misses), np.sqrt(1 / hits + 1 / misses)
         return sinh_spaced(-_FURTHEST_LOGIT, _FURTHEST_LOGIT, peak, error, _KNOTS).T
 
-    def _accuracies(
-        self, intercept: Floats, tilt: Floats, spread: Floats, rng: np.random.Generator
-    ) -> Floats:
-        """Draws of the bins' accuracies, given a column of each of the other parameters."""
-        trend = self._trend(intercept, tilt)
+    def _accuracies(self, trend: Floats, spread: Floats, rng: np.random.Generator) -> Floats:
+        """Draws of the bins' accuracies, given rows of the trend and a column of spreads."""
         usual, exceptional = self._log_evidences(trend, spread, slice(None))
         is_usual = rng.random(trend.shape) < special.expit(usual - exceptional)
         a, b = _shapes(trend, self._concentration(spread) * is_usual)

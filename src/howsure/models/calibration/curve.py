@@ -140,7 +140,7 @@ class CalibrationCurve(Model, NumpyLikelihood):
         return CAVEAT
 
     @cached_property
-    def _halves(self) -> tuple[Integers, Integers]:
+    def _halves(self) -> tuple[np.ndarray, np.ndarray]:
         """The outcomes in the lower and in the upper half of each halving."""
         halves = [self.counts.reshape(2**depth, 2, -1).sum(axis=2) for depth in range(DEPTH)]
         lower, upper = np.concatenate(halves).T

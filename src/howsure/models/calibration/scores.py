@@ -15,7 +15,7 @@ def score_model(score: Score, draws: int) -> DirichletMeans:
     mean, n = score.values.mean(), len(score.values)
     return DirichletMeans.of(
         score.name,
-        mean,
+        np.array([mean]),
         jackknife_loadings(score.values - mean, np.full(n, 1 / n)),
         n - 1,
         own=score.rounding**2,
