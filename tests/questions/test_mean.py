@@ -153,6 +153,13 @@ def test_tied_scores_are_as_uncertain_as_their_rounding(tied, step):
         assert step < interval.width < 4 * step
 
 
+@pytest.mark.parametrize("n", [3, 30, 300])
+def test_moving_a_tied_score_by_its_last_digit_changes_little(n):
+    tied, moved = (hs.mean(np.r_[last, np.full(n - 1, 0.873)]) for last in (0.873, 0.874))
+    assert 0.5 < moved.credible().width / tied.credible().width < 2
+    assert 0.5 < moved.confidence().width / tied.confidence().width < 2
+
+
 def test_a_prior_that_the_data_contradicts_is_reported():
     result = hs.mean(VALUES, prior=(30, 1))
     assert not result.check().ok

@@ -41,18 +41,24 @@ class Estimate:
 
 
 def mean_variance(variance: float | Floats, n: float | np.ndarray, resolution: float) -> Floats:
-    """The variance of a mean of n rounded values with this sample variance.
-
-    Values that all tie share one rounding error, which averaging does not shrink.
-    """
-    rounding = resolution**2 / 12
-    return np.where(variance > 1e-6 * rounding, np.maximum(variance, rounding) / n, rounding)[()]
+    """The variance of a mean of n rounded values with this sample variance."""
+    return np.maximum(variance / n, _rounding_variance(variance, n, resolution))
 
 
 def rounding_error(values: Floats, resolution: float) -> float:
     """The least standard error that a mean of these rounded values can have."""
-    variance = min(float(values.var()), resolution**2 / 12)
-    return float(np.sqrt(mean_variance(variance, len(values), resolution)))
+    variance = values.var(ddof=min(len(values) - 1, 1))
+    return float(np.sqrt(_rounding_variance(variance, len(values), resolution)))
+
+
+def _rounding_variance(variance: float | Floats, n: float | np.ndarray, step: float) -> Floats:
+    """What rounding gives a mean. Values that all tie share one error, which n does not shrink.
+
+    The sharing fades as their sum of squares grows past a few squared steps.
+    """
+    with np.errstate(over="ignore"):
+        shared = np.exp(-np.divide(variance * np.maximum(n - 1, 1), step**2 or 1))
+    return step**2 / 12 * np.maximum(1 / n, shared)
 
 
 def satterthwaite(*parts: tuple[float | Floats, float | Floats]) -> Floats:
