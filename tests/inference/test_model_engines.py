@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from formula_data import FORMULA, OUTCOMES, experiment, fitted, grid
-from howsure.analyses.model.fit import FormulaFit
 from scipy import integrate, linalg, sparse, special, stats
 from support import assert_calibrated, assert_same_posterior, ends, public_data
 
 import howsure as hs
+from howsure.inference.engines import infer
 from howsure.inference.mixed import engine
 from howsure.models.equations import Equations
 from howsure.models.links import logistic_normal_mean
@@ -90,18 +90,18 @@ def test_the_mean_over_new_levels_is_the_integral(mean, sd):
     assert logistic_normal_mean(np.array([mean]), sd**2)[0] == pytest.approx(exact, abs=1e-7)
 
 
-@pytest.mark.parametrize(("family", "repeats"), [("normal", 60), ("binomial", 20)])
+@pytest.mark.parametrize(("family", "repeats"), [("normal", 180), ("binomial", 20)])
 def test_simulation_based_calibration(family, repeats):
     """The priors are those of one data set, and stay as they are for the simulated ones."""
     rows, rng = experiment(family, seeds=5, each=3), np.random.default_rng(1)
-    model, ranks = fitted(family, rows=rows, prior={"seed": 0.5}).fit.model, []
+    model, ranks = fitted(family, rows=rows, prior={"seed": 0.5}).model, []
     for _ in range(repeats):
         truth = model.prior_draws(1, rng)
         simulated = replace(model.rows, values=model.simulate(truth, rng)[0].astype(float))
-        result = hs.Result.of(FormulaFit(replace(model, rows=simulated)), 0.95, "auto", rng)
+        sample = infer(replace(model, rows=simulated), "auto", rng)
         values = named(model, truth)
         kinds = ("coefficient", "sd", "deviation")
-        ranks.append([(result.quantity(k).draws[:, 0] < values[k][0, 0]).mean() for k in kinds])
+        ranks.append([(sample[k].flat[:, 0] < values[k][0, 0]).mean() for k in kinds])
     for column in np.transpose(ranks):
         assert_calibrated(column)
 
