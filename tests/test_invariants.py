@@ -13,7 +13,7 @@ import pytest
 from awkward import CALLS, WITH_GRAPHS, answer, heavy, line, long_table, runs, skewed
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import assert_close, ends
+from support import assert_close, assert_round_trips, ends
 
 import howsure as hs
 from howsure.results.display import estimate_text
@@ -32,7 +32,8 @@ def tails(result, label=None):
     return result.credible(label=label, method="eti")
 
 
-@pytest.mark.parametrize("name", WITH_GRAPHS)
+# NUTS takes minutes on a calibration's models side by side, so their own tests sample each alone.
+@pytest.mark.parametrize("name", [name for name in WITH_GRAPHS if "calibration" not in name])
 def test_sampling_the_pymc_model_gives_the_printed_intervals(name):
     result = answer(name)
     with warnings.catch_warnings(action="ignore"):
@@ -210,10 +211,16 @@ def test_arviz_works_with_no_further_arguments(name):
     # A tenth of the draws keeps the plots quick.
     idata = result.idata.isel(draw=slice(200), missing_dims="ignore")
     with warnings.catch_warnings(action="ignore"):
-        for function in ARVIZ:
+        # The Bayesian bootstrap's working likelihood has no prior to scale.
+        for function in ARVIZ[: -1 if result.model.kind == "bootstrap" else None]:
             getattr(az, function)(idata)
             plt.close("all")
         assert len(az.compare({"one": idata, "other": idata})) == 2
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_results_are_saved_whole(name, tmp_path):
+    assert_round_trips(answer(name), tmp_path)
 
 
 @pytest.mark.parametrize("name", CALLS)

@@ -15,8 +15,8 @@ from statsmodels.othermod.betareg import BetaModel
 from support import assert_round_trips, ends, public_data
 
 import howsure as hs
-from howsure.inference.mixed.counterparts import estimates_of
 from howsure.cli import main
+from howsure.inference.mixed.counterparts import estimates_of
 
 ROWS = experiment()
 

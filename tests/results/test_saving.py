@@ -60,7 +60,8 @@ def test_saved_files_open_whole(file, tmp_path):
     for quantity in result.quantities:
         assert result.to_latex(quantity.name).count(r"\\") == len(quantity) + 1
         assert "nan" not in result.to_markdown(quantity.name)
-    if len(main := result.quantity()) > 1:
+    # A loss's coefficients are compared only once better= says which way.
+    if len(main := result.quantity()) > 1 and "eval/loss" not in structure(path):
         difference = result.compare(*main.labels[:2])
         np.testing.assert_array_equal(difference.draws(), main.draws[:, 0] - main.draws[:, 1])
 

@@ -16,6 +16,15 @@ def published():
     return hs.leaderboard({"model": ["a", "b", "c"], "score": [87.3, 86.1, 79.2]}, n=1000)
 
 
+def outcomes():
+    model, item = np.indices((2, 12)).reshape(2, -1)
+    return hs.leaderboard({"model": model, "item": item, "score": item % (3 - model) > 0})
+
+
+def with_errors():
+    return hs.leaderboard({"model": ["a", "b"], "score": [31.2, 29.8], "se": [0.4, 0.6]}, se="se")
+
+
 def sequential():
     return hs.compare(np.arange(100) < 56, np.arange(100) < 50, sequential=True)
 
@@ -23,5 +32,7 @@ def sequential():
 RESULTS = {
     "items": with_tasks_and_attempts,
     "published": published,
+    "outcomes": outcomes,
+    "errors": with_errors,
     "sequential": sequential,
 }

@@ -1,4 +1,4 @@
-"""Small results of `regression`, `mean`, `rate` and `summarize`, one for each kind of Fit."""
+"""Small results of `regression`, `mean`, `rate` and `summarize`."""
 
 import numpy as np
 
@@ -43,5 +43,6 @@ RESULTS = {
     "mean_outcomes": lambda: hs.mean(values() > 39),
     "mean_clustered_outcomes": lambda: hs.mean(values() > 39, cluster=CLUSTER),
     "rate": lambda: hs.rate([1, 9, 0, 22, 3], 100, prior=(2, 10)),
+    "rate_one_count": lambda: hs.rate(3, 100),
     "summarize": lambda: hs.summarize(two_modes()),
 }

@@ -21,6 +21,7 @@ class Demo:
         study = {"score": "accuracy", "config": "config", "seed": "seed", "fold": "fold"}
         if not any(options.values()):
             flags = " ".join(f"--{name} {column}" for name, column in study.items())
-            print(f"Small classifiers on scikit-learn's digits.\n$ howsure seeds {path} {flags}\n")
-        show(howsure.seeds, {"data": path, **study, **options})
+            command = f"howsure seeds {path} {flags} --same-folds"
+            print(f"Small classifiers on scikit-learn's digits.\n$ {command}\n")
+        show(howsure.seeds, {"data": path, **study, "same_folds": True, **options})
         return 0

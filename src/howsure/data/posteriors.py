@@ -17,7 +17,6 @@ from howsure.data.columns import find_column, matching_columns, names_of
 from howsure.data.frames import as_frame
 from howsure.data.items import is_table
 from howsure.data.numbers import read_numbers
-from howsure.inference.diagnostics import CHAINS
 
 UNNAMED = "value"
 FEWEST_DRAWS = 20
@@ -32,7 +31,7 @@ def read_posterior(
         with repeating_ctrl_c():
             source = pymc.sample(
                 model=source,
-                chains=CHAINS,
+                chains=4,
                 target_accept=0.95,
                 random_seed=seed_from(rng) % 2**31,
                 nuts_sampler="nutpie",

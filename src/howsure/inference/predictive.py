@@ -74,8 +74,7 @@ class Predictive:
         )
 
     def _log_priors(self, draws: NamedDraws) -> dict[str, Floats]:
-        first = self.model.simulated_parts()[0]
-        if isinstance(first, NumpyLikelihood) and (own := first.log_priors(draws)):
+        if own := self.model.simulated_parts()[0].log_priors(draws):
             return own
         graph, logs = self._graph, {}
         for name in (variable.name for variable in graph.free_RVs):

@@ -109,6 +109,10 @@ class Model(ABC):
         """Variables that the fit integrated out and the likelihood needs, given each draw."""
         return {}
 
+    def log_priors(self, draws: NamedDraws) -> dict[str, Floats]:
+        """Under each draw, the log priors that ArviZ power-scales, if not those of the graph."""
+        return {}
+
     def other_priors(self) -> Mapping[str, "Model"]:
         """Copies with other reasonable priors, by a few words on each."""
         return {}
@@ -132,10 +136,6 @@ class NumpyLikelihood(ABC):
     @abstractmethod
     def pointwise_log_likelihood(self, draws: NamedDraws) -> Floats:
         """Of each observation under each draw, as (draw, row)."""
-
-    def log_priors(self, draws: NamedDraws) -> dict[str, Floats]:
-        """The log prior of each kind of parameter under each draw, where it is known."""
-        return {}
 
 
 @dataclass(frozen=True, eq=False)

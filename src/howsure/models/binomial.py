@@ -83,6 +83,14 @@ class BetaBinomial(Model):
         low, high = self.bounds
         return {f"{self.name}_share": (draws[self.name] - low) / (high - low)}
 
+    def log_priors(self, draws: NamedDraws) -> dict[str, Floats]:
+        """Of the logit, so that a power scales the prior's counts. A flat share has no power."""
+        share = np.clip(
+            (draws[self.name] - self.bounds[0]) / np.ptp(self.bounds), 1e-300, 1 - 1e-16
+        )
+        logs = self.prior[0] * np.log(share) + self.prior[1] * np.log1p(-share)
+        return {f"logit_{self.name}": logs.sum(axis=1)}
+
     def other_priors(self) -> Mapping[str, Model]:
         others = other_beta_priors(self.prior).items()
         return {name: replace(self, prior=other) for name, other in others}

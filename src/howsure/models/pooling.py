@@ -192,6 +192,13 @@ class PartialPooling(Model, NumpyLikelihood):
     def pointwise_log_likelihood(self, draws: NamedDraws) -> Floats:
         return self._log_likelihood(slice(None), *self._parameters(draws)).T
 
+    def log_priors(self, draws: NamedDraws) -> dict[str, Floats]:
+        (centre, spread), (middle, unit, reach) = self._parameters(draws), self._prior_scales
+        return {
+            f"{self.name}_centre": -(((centre - middle) / reach) ** 2) / 2,
+            f"{self.name}_spread": -np.log1p((spread / unit) ** 2),
+        }
+
     def _parameters(self, draws: NamedDraws) -> tuple[Floats, Floats]:
         return draws[f"{self.name}_centre"].ravel(), draws[f"{self.name}_spread"].ravel()
 

@@ -28,7 +28,6 @@ from howsure.data.task_runs import SuiteRuns, TaskRuns
 from howsure.frequentist.estimate import mean_variance
 from howsure.models.base import Model
 from howsure.models.closed_forms.posterior import DRAWS
-from howsure.models.means.dirichlet import DirichletMeans
 from howsure.models.means.units import Units
 from howsure.resampling import aggregates
 from howsure.resampling.aggregates import Aggregate
@@ -59,8 +58,10 @@ class SuiteBootstrap(Model):
     def closed_form(self, rng: np.random.Generator) -> Mapping[str, Floats]:
         draws = posterior_draws(self.series, rng)
         if len(self.data.tasks) == 1 and not any(runs.folds.any() for runs in self.data.runs):
-            means = [self._plain_mean(runs).closed_form(rng)["mean"] for runs in self.data.runs]
-            draws["mean"] = np.hstack(means)
+            units = (
+                Units.plain(one.values, self.bounds, self.resolution) for one in self.data.runs
+            )
+            draws["mean"] = np.hstack([one.model("mean").closed_form(rng)["mean"] for one in units])
         return draws
 
     def constants(self) -> Mapping[str, Any]:
@@ -102,14 +103,6 @@ class SuiteBootstrap(Model):
     def __getstate__(self) -> dict[str, Any]:
         """The series hold functions, and are made again when they are asked for."""
         return {name: value for name, value in vars(self).items() if name != "series"}
-
-    def _plain_mean(self, runs: TaskRuns) -> DirichletMeans:
-        """The model that `mean` has for one task's scores."""
-        scores, ones = runs.values[None], np.ones(len(runs.values))
-        on_bounds = share_on_bounds(scores, self.bounds)
-        return Units(scores, runs.weights, ones, on_bounds, self.bounds, self.resolution).model(
-            "mean"
-        )
 
     def _optimality_gap(self) -> Series:
         """How far the runs fall short of the target on average. Passing it earns nothing."""

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, Literal
 import torch
 from torch import Tensor
 
-from howsure.predictive.ensemble import class_dataset, class_summary, ensemble
 from howsure.core.checks import check_choice, check_unused
 from howsure.core.errors import InputError
 from howsure.data.predictions import (
@@ -20,6 +19,7 @@ from howsure.data.predictions import (
     refuse,
 )
 from howsure.nn.heads import Gaussian
+from howsure.predictive.ensemble import class_dataset, class_summary, ensemble
 
 if TYPE_CHECKING:
     import xarray as xr

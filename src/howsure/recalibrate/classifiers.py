@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from howsure.predictive.ensemble import BLOCK
 from howsure.core.blocks import blocks
 from howsure.core.errors import InputError
 from howsure.core.types import Floats
 from howsure.data.classified import Classified, Outputs, read_classified
 from howsure.data.predictions import check_row_sums, refuse
+from howsure.predictive.ensemble import BLOCK
 
 # A best temperature past this means that the predictions say nothing.
 _HOTTEST = 1e6

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import special
 
-from howsure.data.forecast_inputs import FEWEST_DRAWS, Predictions, read_outcomes
 from howsure.core.checks import check_level
 from howsure.core.errors import InputError
 from howsure.core.types import Floats
+from howsure.data.forecast_inputs import FEWEST_DRAWS, Predictions, read_outcomes
 from howsure.data.predictions import item_dims
 
 if TYPE_CHECKING:

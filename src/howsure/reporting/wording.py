@@ -28,15 +28,17 @@ _MODELS = {
     "seeds": "Scores were modelled as a mean for each configuration, normal effects of seeds and "
     "of any folds, and normal noise with a lightly pooled standard deviation for each "
     "configuration. Seeds and folds were treated as random, with the correction of Nadeau and "
-    "Bengio (2003) for folds. The means have flat priors.",
+    "Bengio (2003) for folds. The means have flat priors; that of a lone configuration's seeds has "
+    "the Bayesian bootstrap's posterior.",
     "suite": "Scores were aggregated over tasks by their interquartile mean (Agarwal et al. 2021). "
-    "Seeds were treated as random and tasks as fixed, with a correction for few seeds.",
+    "The posterior is the Bayesian bootstrap's, with Student's tails for few seeds. Seeds were "
+    "treated as random, and tasks as fixed.",
     "arena": "Votes were modelled by a Bradley-Terry model with ties, on the Elo scale. The votes, "
     "or their prompts, were treated as random.",
     "metric": "The metric's posterior is the Bayesian bootstrap's, with a little prior weight on "
     "items that the sample may have missed. The test items were treated as random.",
-    "calibration": "Predictions were put in bins by their probability, and the bins' accuracies were "
-    "pooled about a logistic trend (Cox 1958), with exceptions allowed. The test items were "
+    "calibration": "Predictions were put in bins by their probability, and the bins' accuracies "
+    "were pooled about a logistic trend (Cox 1958), with exceptions allowed. The test items were "
     "treated as random.",
 }
 
@@ -121,6 +123,7 @@ def methods(result: Result, analysis: str) -> str:
         return f"{text}The posterior was computed without sampling."
     how = {
         "nuts": "by the No-U-Turn sampler",
+        "gibbs": "by Gibbs sampling",
         "importance": "by Pareto-smoothed importance sampling",
     }
     text += f"The posterior was sampled {how.get(found.engine, 'directly')}"

@@ -27,6 +27,8 @@ type Statistics = Callable[[Floats], float] | Sequence[Any] | Mapping[str, Any] 
 MOST_SIMULATED = 64_000_000
 MOST_CHECKED = 1_000_000
 MOST_LOG_LIKELIHOODS = 500_000_000
+# PyMC draws from a prior one point at a time.
+_PRIOR_DRAWS = 400
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -125,7 +127,7 @@ def run_check(
     rows = (np.arange(chains)[:, None] * length + kept).ravel()
     replicated = predictive.simulate({name: values[rows] for name, values in draws.items()}, rng)
     _add_group(idata, observed, "posterior_predictive", replicated, chains, kept)
-    _add_prior(result, idata, predictive, min(len(rows), REPLICATES))
+    _add_prior(result, idata, predictive, min(len(rows), _PRIOR_DRAWS))
     if log_likelihood:
         add_log_likelihood(result, idata)
 

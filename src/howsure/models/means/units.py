@@ -55,6 +55,12 @@ class Units:
         )
         return cls(means, shares, np.bincount(codes, first.attempts), on_bounds, bounds, step)
 
+    @classmethod
+    def plain(cls, scores: Floats, bounds: Bounds, step: float) -> Self:
+        """One system's independent scores, which count equally."""
+        means, ones = scores[None], np.ones(len(scores))
+        return cls(means, ones / len(ones), ones, share_on_bounds(means, bounds), bounds, step)
+
     def model(
         self, name: str, kind: type[DirichletMeans] = DirichletMeans, **options: Any
     ) -> DirichletMeans:

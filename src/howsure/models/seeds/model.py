@@ -18,6 +18,8 @@ from howsure.core.groups import coordinate, first_rows
 from howsure.core.types import Bounds, Floats
 from howsure.frequentist.seeds.study import OWN_TERMS, TERMS, Study
 from howsure.models.base import Joint, Model, NamedDraws, Observed, Reduction, add_dim
+from howsure.models.means.dirichlet import DirichletMeans
+from howsure.models.means.units import Units
 from howsure.models.sd_prior import SdPrior
 from howsure.models.seeds.marginal import CompleteTable
 from howsure.models.seeds.priors import POOLING, PriorChoices, SeedPriors, define_log_f
@@ -52,6 +54,16 @@ class SeedModel(Model):
         """The priors, scaled to this study."""
         return SeedPriors.of(self.study, self.choices, self.bounds)
 
+    @cached_property
+    def lone_mean(self) -> DirichletMeans | None:
+        """One config's seeds are a plain sample, whose mean has the model that `mean` gives it."""
+        study, runs = self.study, self.study.runs
+        is_plain = len(runs.means) == 1 and runs.level == "seed" and not study.test_variance.any()
+        if not is_plain or self.student or self.choices.noise is not None:
+            return None
+        units = Units.plain(runs.values, self.bounds, study.resolution)
+        return units.model("mean", labels=tuple(runs.config.levels), dim="config")
+
     def define(self, pm: Any) -> None:
         import pytensor.tensor as pt
 
@@ -85,7 +97,11 @@ class SeedModel(Model):
             pm.StudentT("score", nu=STUDENT_DF, **given, dims="row")
         else:
             pm.Normal("score", **given, dims="row")
-        self._quantities(study_mean, sds | {"noise": noise}, InGraph(pm, pt))
+        mean = None
+        if self.lone_mean:
+            self.lone_mean.define(pm)
+            mean = pm.modelcontext(None)["mean"]
+        self._quantities(sds | {"noise": noise}, InGraph(pm, pt)).given(study_mean, mean)
 
     def observed(self) -> Observed:
         runs = self.study.runs
@@ -119,7 +135,10 @@ class SeedModel(Model):
         by_term = {term: sds[term] for term in study.terms}
         by_term["noise"] = np.sqrt(sds["noise"] ** 2 + study.floor)
         sizes = {None: 1, "config": study_mean.shape[1], "source": len(study.terms)}
-        found = self._quantities(study_mean, by_term, InDraws(rng, len(study_mean), sizes))
+        count, mean = len(study_mean), None
+        if self.lone_mean:
+            mean = replace(self.lone_mean, draws=count).closed_form(rng)["mean"]
+        found = self._quantities(by_term, InDraws(rng, count, sizes)).given(study_mean, mean)
         found |= {"study_mean": study_mean, "typical_noise": sds["typical"]}
         return found | {SD_NAMES[term]: sd for term, sd in by_term.items()}
 
@@ -131,6 +150,14 @@ class SeedModel(Model):
         table = CompleteTable(self.study, self.priors)
         effects = table.effects(draws["study_mean"], variances, rng)
         return {f"{term}_effect": values for term, values in effects.items()}
+
+    def log_priors(self, draws: NamedDraws) -> dict[str, Floats]:
+        """Of the logs of the sds at the top of the hierarchy. The means' prior is flat."""
+        names = SD_NAMES | {"typical": "typical_noise"}
+        return {
+            f"log_{names[term]}": prior.log_density(draws[names[term]])
+            for term, prior in self.priors.sds.items()
+        }
 
     def symptoms(self, draws: NamedDraws, rng: np.random.Generator) -> list[Symptom]:
         return seed_symptoms(self.study, term_sds(draws), self.student, rng)
@@ -159,11 +186,9 @@ class SeedModel(Model):
         }
         return {name: replace(self, choices=one) for name, one in others.items() if one != choices}
 
-    def _quantities(
-        self, study_mean: Any, sds: Mapping[str, Any], new: InGraph | InDraws
-    ) -> dict[str, Any]:
+    def _quantities(self, sds: Mapping[str, Any], new: InGraph | InDraws) -> Quantities:
         variances = {term: sd**2 for term, sd in sds.items()}
-        return Quantities(self.study, self.bounds, self.student, variances, new).given(study_mean)
+        return Quantities(self.study, self.bounds, self.student, variances, new)
 
 
 def term_sds(draws: NamedDraws) -> dict[str, Floats]:

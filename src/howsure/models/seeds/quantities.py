@@ -81,16 +81,21 @@ class Quantities:
     variances: Mapping[str, Any]
     new: InGraph | InDraws
 
-    def given(self, study_mean: Any) -> dict[str, Any]:
-        """Every quantity, from each config's expected score on the study's own data."""
+    def given(self, study_mean: Any, mean: Any = None) -> dict[str, Any]:
+        """Every quantity, from each config's expected score on the study's own data.
+
+        `mean` is given where it has a model of its own.
+        """
         new, runs = self.new, self.study.runs
-        mean = new.named("mean", self._bounded(study_mean + self._unseen_error()), "config")
+        expected = self._bounded(study_mean + self._unseen_error())
+        mean = new.named("mean", expected, "config") if mean is None else mean
         found = {"mean": mean}
         if len(runs.means) == 1:
             found["shrunk_mean"] = new.named("shrunk_mean", mean, "config")
         if runs.level != "fold":
             found["seed_sd"] = new.named("seed_sd", self._seed_sd(), "config")
-        found["new_run"] = new.named("new_run", self._bounded(mean + self._new_luck()), "config")
+        new_run = self._bounded(expected + self._new_luck())
+        found["new_run"] = new.named("new_run", new_run, "config")
         variances = self._source_variances()
         found["sd"] = new.named("sd", new.math.sqrt(variances), "source")
         if len(self.variances) > 1:

@@ -128,9 +128,10 @@ class Coverage(Printable):
             raise InputError(
                 f"No interval is named {listing(unknown)}. Choose from {listing(self.stacks)}."
             )
-        return plot_stacks(
-            self, names or tuple(self.stacks), check_count("count", count, minimum=1)
-        )
+        stacks = {name: self.stacks[name] for name in names or self.stacks}
+        shares = {row["interval"]: row["coverage"] for row in self.rows()}
+        weights = self.weights() if self.exact else None
+        return plot_stacks(stacks, shares, weights, check_count("count", count, minimum=1))
 
     def weights(self) -> Floats:
         """The probability of each data set."""

@@ -1,7 +1,7 @@
 """The stack of repeated intervals."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,12 +9,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from howsure.core.errors import InputError
-from howsure.core.types import Integers, Label
+from howsure.core.types import Floats, Integers, Label
 from howsure.results.coverage.judging import Stack
 from howsure.results.plots.common import COLOURS, literal, new_figure
-
-if TYPE_CHECKING:
-    from howsure.results.coverage.answer import Coverage
 
 MOST_PANELS = 12
 _STYLES: dict[str, dict[str, Any]] = {
@@ -23,40 +20,45 @@ _STYLES: dict[str, dict[str, Any]] = {
 }
 
 
-def plot_stacks(found: "Coverage", names: Sequence[Label], count: int) -> Figure:
-    """A panel for each name. Where the truth varies, intervals are drawn relative to it."""
-    if len(names) > MOST_PANELS:
-        raise InputError(f"{len(names)} panels are too many. Name up to {MOST_PANELS} intervals.")
-    columns = min(len(names), 3)
-    rows = -(-len(names) // columns)
+def plot_stacks(
+    stacks: Mapping[Label, Stack], shares: Mapping[Label, float], weights: Floats | None, count: int
+) -> Figure:
+    """A panel for each stack. Where the truth varies, intervals are drawn relative to it.
+
+    `weights` are the data sets' probabilities, where they were enumerated and not simulated.
+    """
+    if len(stacks) > MOST_PANELS:
+        raise InputError(f"{len(stacks)} panels are too many. Name up to {MOST_PANELS} intervals.")
+    columns = min(len(stacks), 3)
+    rows = -(-len(stacks) // columns)
     figure, axes = new_figure(
         0.6 + 4 * rows, max(6.4, 3 * columns), nrows=rows, ncols=columns, squeeze=False
     )
-    shares = {row["interval"]: row["coverage"] for row in found.rows()}
-    for ax, name in zip(axes.flat, names, strict=False):
-        stack = found.stacks[name]
-        _draw(ax, stack, _shown(found, stack, count))
+    for ax, (name, stack) in zip(axes.flat, stacks.items(), strict=False):
+        _draw(ax, stack, _shown(stack, weights, count))
         ax.set_title(f"{literal(name)}: covers {shares[name]:.1%}", size=11)
-    for ax in axes.flat[len(names) :]:
+    for ax in axes.flat[len(stacks) :]:
         ax.remove()
     # Intervals for one truth share a scale, so that their widths can be compared.
-    if len({found.stacks[name].truth[:count].tobytes() for name in names}) == 1:
+    if len({stack.truth[:count].tobytes() for stack in stacks.values()}) == 1:
         limits = np.array([ax.get_xlim() for ax in figure.axes])
         for ax in figure.axes:
             ax.set_xlim(limits.min(), limits.max())
     for ax in axes[:, 0]:
-        ax.set_ylabel("outcomes, as often as they occur" if found.exact else "simulated intervals")
+        ax.set_ylabel(
+            "simulated intervals" if weights is None else "outcomes, as often as they occur"
+        )
     handles = [Line2D([], [], label=label, **style) for label, style in _STYLES.items()]
     handles.append(Line2D([], [], color="black", linestyle="--", linewidth=1, label="truth"))
     figure.legend(handles=handles, loc="outside upper center", ncols=3, frameon=False)
     return figure
 
 
-def _shown(found: "Coverage", stack: Stack, count: int) -> Integers:
-    if not found.exact:
+def _shown(stack: Stack, weights: Floats | None, count: int) -> Integers:
+    if weights is None:
         return np.arange(min(count, len(stack.data_set)))
     order = np.lexsort((stack.upper - stack.truth, stack.lower - stack.truth))
-    weights = (found.weights()[stack.data_set] / np.bincount(stack.data_set)[stack.data_set])[order]
+    weights = (weights[stack.data_set] / np.bincount(stack.data_set)[stack.data_set])[order]
     return order[
         np.searchsorted(weights.cumsum() / weights.sum(), (np.arange(count) + 0.5) / count)
     ]

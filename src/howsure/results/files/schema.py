@@ -36,7 +36,7 @@ RECORDS = {
     "calibration bins model": "models.calibration.bins.CalibrationBins",
     "calibration curve model": "models.calibration.curve.CalibrationCurve",
     "calibration ratios model": "models.calibration.ratios.CalibrationRatios",
-    "cluster correlation model": "models.clustered_binomial.ClusterCorrelation",
+    "cluster correlation model": "models.means.cluster_correlation.ClusterCorrelation",
     "difference model": "models.difference.Difference",
     "paired means model": "models.difference.PairedMeans",
     "formula model": "models.formula.FormulaModel",
