@@ -32,10 +32,11 @@ class Compare(Analysis):
         result = show(self.call, options)
         if margin is None or result.contrast is None:
             return 0
-        from howsure.results.difference import check_rope
+        from howsure.comparisons.verdicts import check_rope
 
         check_rope(margin, result.scale.bounds)
-        return int(replace(result.contrast, rope=margin).verdict(result) == "worse")
+        gate = replace(result.contrast, rope=margin)
+        return int(gate.verdict(result.quantity(), result.better, result.level) == "worse")
 
     def call(self, **options: Any) -> "howsure.Result":
         sides = [options["a"], options["b"] or ""]

@@ -55,7 +55,8 @@ class Difference(Model):
         return {"system": ("row", np.repeat(["a", "b"], sizes))} if len(sizes) == 2 else {}
 
     def closed_form(self, rng: np.random.Generator) -> dict[str, Posterior]:
-        return {"difference": difference(*self._sides(rng), rng)}
+        a, b = self._sides(rng)
+        return {"difference": difference(a, b, rng)}
 
     def latent(self, draws: NamedDraws, rng: np.random.Generator) -> NamedDraws:
         gaps = draws["difference"]

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -23,7 +23,7 @@ _FEWEST_CHECKED = 20
 class FormulaModel(MixedModel, Model, NumpyLikelihood):
     """Its family simulates and scores the rows, as its graph holds a dense design matrix."""
 
-    kind: ClassVar = "rows"
+    kind: ClassVar[Literal["rows"]] = "rows"
     sampler: ClassVar[str] = "mixed"
 
     def define(self, pm: Any) -> None:

@@ -50,7 +50,7 @@ def alarms(symptoms: Sequence[Symptom]) -> list[Symptom]:
     return [s for s in symptoms if s.tail_probability < FALSE_ALARMS / len(symptoms)]
 
 
-def prior_conflict(observed: float, from_prior: Floats) -> Symptom:
+def prior_conflict(observed: float, from_prior: np.ndarray) -> Symptom:
     """A statistic of the data, against its values in data simulated from an informative prior."""
     finding = "The data contradicts the prior. Weaken the prior, or leave it out."
     return Symptom(

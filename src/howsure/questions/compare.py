@@ -238,7 +238,7 @@ def _of_results(a: Result, b: Result, level: float, notes: list[str]) -> Design:
     if len(sides) == 2 and all(isinstance(side, Side.__value__) for side in sides):
         model = Difference.of(*sides)
     if model and all(isinstance(side, BetaBinomial) for side in sides):
-        interval = counts_interval(*sides, level)
+        interval = counts_interval(sides[0], sides[1], level)
     elif (one := a.about.get("estimate")) and (other := b.about.get("estimate")):
         interval = (one - other).interval(level, "welch", test=True)
     elif a.level == b.level == level and first.recommended[0] and second.recommended[0]:

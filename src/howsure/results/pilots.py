@@ -72,7 +72,7 @@ def _of_comparison(result: Answer, source: Answer) -> tuple[Pilot, bool]:
     """The pilot, and whether it was paired. Of a leaderboard, its first two models by default."""
     model, about, percent = source.model, source.about, source.quantity().percent
     if isinstance(model, PairedOutcomes) and model.reach == 1:
-        return _of_disagreements(model.counts[:2].sum(), model.counts.sum()), True
+        return _of_disagreements(int(model.counts[:2].sum()), int(model.counts.sum())), True
     sides: Any = [model.a, model.b] if isinstance(model, Difference) else [None]
     if percent and all(isinstance(side, BetaBinomial) for side in sides):
         right, n = sum(side.correct[0] for side in sides), sum(side.n[0] for side in sides)

@@ -57,7 +57,7 @@ def paired_design(
         given = PAIRED_PRIOR if prior is None else check_numbers("prior", prior, 4, form)
         shapes = tuple(check_positive("prior", shape) for shape in given)
         counts = np.bincount(cells := cells_of(first, second), minlength=4)
-        interval = bonett_price(*counts[:2], len(cells), level=level).rescaled((0, reach))
+        interval = bonett_price(counts[0], counts[1], len(cells), level=level).rescaled((0, reach))
         outcomes = PairedOutcomes(counts, shapes, reach, cells)
         return Design(outcomes, basis, interval, reach, percent, max(shapes) > 1)
 
@@ -86,7 +86,9 @@ def independent_design(
     if (first := _right(a, bounds)) is not None and (second := _right(b, bounds)) is not None:
         shapes = beta_prior(prior, None, [])
         one, other = (
-            BetaBinomial(*np.array([[right.sum()], [len(right)]], float), shapes, bounds=bounds)
+            BetaBinomial(
+                np.full(1, right.sum(), float), np.full(1, len(right), float), shapes, bounds=bounds
+            )
             for right in (first, second)
         )
         interval, informative = counts_interval(one, other, level), is_informative(shapes)

@@ -196,7 +196,7 @@ class DirichletMeans(Model, NumpyLikelihood):
         return float(min(self.counts.sum(), self.df.max() + 1))
 
     def observed(self) -> Observed | None:
-        return self.sample and self.sample.observed()
+        return self.sample.observed() if self.sample else None
 
     def new_data(self, draws: NamedDraws, rng: np.random.Generator) -> Floats:
         assert self.sample is not None
@@ -217,7 +217,7 @@ class DirichletMeans(Model, NumpyLikelihood):
         return [] if self.sample is None else self.sample.symptoms(rng)
 
     def too_small(self) -> str | None:
-        return self.sample and self.sample.too_small()
+        return self.sample.too_small() if self.sample else None
 
 
 def _kinds(loadings: Floats) -> tuple[Floats, Floats, Floats]:

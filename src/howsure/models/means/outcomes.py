@@ -11,7 +11,7 @@ from howsure.frequentist.clustered import effective_size
 from howsure.models.base import Joint
 from howsure.models.beta_priors import UNIFORM, BetaPrior
 from howsure.models.binomial import BetaBinomial
-from howsure.models.clustered_binomial import ClusterCorrelation
+from howsure.models.means.cluster_correlation import ClusterCorrelation
 from howsure.models.means.units import Units
 
 

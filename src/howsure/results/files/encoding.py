@@ -97,8 +97,8 @@ class Decoder:
                 return dict(self.decoded(pairs))
             case {"objects": parts}:
                 return np.fromiter(self.decoded(parts), dtype=object, count=len(parts))
-            case {"array": kind, "start": start, "shape": shape}:
-                buffer = self.tree["howsure"][kind].to_numpy()
+            case {"array": dtype, "start": start, "shape": shape}:
+                buffer = self.tree["howsure"][dtype].to_numpy()
                 return buffer[start : start + prod(shape)].reshape(shape)
             case {"draws": name}:
                 return self.tree["posterior"][name].to_numpy()
