@@ -60,12 +60,9 @@ def test_epochs_are_attempts():
     result = hs.accuracy(LOGS / "alpha.eval", score="match")
     assert "8 attempts at 4 items" in repr(result)
     assert result.confidence().estimate == 0.75
-    assert hs.compare(LOGS / "alpha.eval", LOGS / "beta.json", score="match").fit.counts == (
-        2,
-        0,
-        1,
-        1,
-    )
+    assert hs.compare(
+        LOGS / "alpha.eval", LOGS / "beta.json", score="match"
+    ).model.counts.tolist() == [2, 0, 1, 1]
 
 
 def test_several_scorers_need_a_choice():
@@ -83,7 +80,7 @@ def test_a_sample_that_failed_follows_missing():
     with pytest.raises(hs.InputError, match=r"1 empty score .*double 3"):
         hs.accuracy(LOGS / "one_error.eval")
     result = hs.accuracy(LOGS / "one_error.eval", missing="drop")
-    assert (result.fit.n, len(result.notes)) == (3, 1)
+    assert (result.model.n.item(), len(result.notes)) == (3, 1)
 
 
 def test_a_run_that_failed_follows_missing():

@@ -87,12 +87,15 @@ def test_tasks_pool_to_their_groups_score():
     reported = json.loads(file(ALPHA, "results").read_text())["groups"]["parity"]["acc,none"]
     for data in (ALPHA, file(ALPHA, "results")):
         result = hs.accuracy(data, score="acc", where={"group": "parity"})
-        assert (result.fit.n, result.confidence().estimate) == (10, pytest.approx(reported))
+        assert (result.model.n.item(), result.confidence().estimate) == (
+            10,
+            pytest.approx(reported),
+        )
 
 
 def test_tasks_may_differ_in_metric():
     where = {"metric": ["acc", "exact_match"], "filter": ["none", "word"]}
-    assert hs.accuracy(ALPHA, where=where).fit.n == 15
+    assert hs.accuracy(ALPHA, where=where).model.n.item() == 15
     with pytest.raises(hs.InputError, match="'metric' has several"):
         hs.accuracy(ALPHA, where={"task": ["cloze", "text"], "filter": "none"})
 
@@ -138,7 +141,7 @@ def test_paths_and_frames_agree(options, tmp_path):
 def test_pairing_is_by_task_and_doc_id(alpha):
     for path in alpha.glob("samples*"):
         rewrite(path, rows_of(path)[::-1])
-    assert hs.compare(alpha, ALPHA, where=ACC).fit.counts == (0, 0, 7, 3)
+    assert hs.compare(alpha, ALPHA, where=ACC).model.counts.tolist() == [0, 0, 7, 3]
     with pytest.raises(hs.InputError, match="share no items"):
         hs.compare(file(ALPHA, "samples_small"), file(ALPHA, "samples_large"), score="acc")
 
@@ -150,7 +153,12 @@ def test_pairing_checks_doc_hash(alpha):
         hs.compare(path, file(ALPHA, "samples_small"), score="acc")
     with pytest.raises(hs.InputError, match="not the same question"):
         hs.leaderboard([path, file(BETA, "samples_small")], score="acc")
-    assert hs.compare(alpha, ALPHA, where=ACC, item="item_hash").fit.counts == (0, 0, 7, 3)
+    assert hs.compare(alpha, ALPHA, where=ACC, item="item_hash").model.counts.tolist() == [
+        0,
+        0,
+        7,
+        3,
+    ]
 
 
 def test_samples_that_do_not_add_up_are_reported(alpha):
@@ -182,7 +190,7 @@ def test_nan_and_late_metrics(alpha):
     assert hs.read(path)["metric"].value_counts().to_dict() == {"acc": 4, "acc_norm": 3}
     with pytest.raises(hs.InputError, match=r"1 empty score .*toy/alpha large 1"):
         hs.accuracy(path, score="acc")
-    assert hs.accuracy(path, score="acc", missing="drop").fit.n == 3
+    assert hs.accuracy(path, score="acc", missing="drop").model.n.item() == 3
 
 
 def test_samples_without_results(alpha):
@@ -291,7 +299,7 @@ def test_public_gsm8k():
 def test_public_groups_and_all_wrong():
     paths = sorted(public_data("lm_eval/mmlu_pro_plus").iterdir())
     found = [hs.accuracy(path) for path in paths]
-    assert [result.fit.n for result in found] == [1400, 1400]
+    assert [result.model.n.item() for result in found] == [1400, 1400]
     assert [r.confidence().estimate for r in found] == pytest.approx([0.365714, 0.376429], abs=1e-6)
     none = hs.accuracy(public_data("lm_eval/all_wrong"), where={"filter": "strict-match"})
     assert "0 of 1,319" in repr(none)

@@ -86,7 +86,7 @@ def test_arrays(tmp_path):
     np.save(tmp_path / "a.npy", np.array([[1], [0], [1]], dtype=">i4"))
     assert "2 of 3" in repr(hs.accuracy(tmp_path / "a.npy"))
     np.save(tmp_path / "b.npy", np.array([[1, 0], [1, 1], [1, 0]]))
-    assert hs.compare(tmp_path / "b.npy", score=["0", "1"]).fit.counts == (2, 0, 1, 0)
+    assert hs.compare(tmp_path / "b.npy", score=["0", "1"]).model.counts.tolist() == [2, 0, 1, 0]
     np.save(tmp_path / "c.npy", np.array([{"a": 1}]))
     with pytest.raises(hs.InputError, match="Object arrays cannot be loaded"):
         hs.read(tmp_path / "c.npy")
@@ -157,7 +157,7 @@ def test_tables_beside_logs(tmp_path):
 def test_ids_pair_across_formats(tmp_path):
     pd.DataFrame({"item": [2, 1, 3], "score": [1, 0, 1]}).to_parquet(tmp_path / "a.parquet")
     other = written(tmp_path, "b.csv", "item,score\n1,0\n2,1\n3,0\n")
-    assert hs.compare(tmp_path / "a.parquet", other).fit.counts == (1, 0, 1, 1)
+    assert hs.compare(tmp_path / "a.parquet", other).model.counts.tolist() == [1, 0, 1, 1]
 
 
 WANDB = """\

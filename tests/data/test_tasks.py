@@ -57,7 +57,7 @@ def test_tasks_without_the_named_metric_are_not_left_out_unsaid(tmp_path, capsys
     _, status, out = followed_command(capsys, command, "8 tasks of 10")
     assert (status, "-16" in out) == (1, True)
     assert hs.compare(new, old).confidence().estimate == pytest.approx(-0.16)
-    assert followed("hs.accuracy(new, score='acc')", new=new).fit.n == 1000
+    assert followed("hs.accuracy(new, score='acc')", new=new).model.n.item() == 1000
     assert "Left out 8 tasks" in " ".join(hs.compare(new, old, where={"metric": "acc"}).notes)
 
 
@@ -98,7 +98,7 @@ def test_a_group_of_equal_tasks_gives_the_harness_figure():
 
 def test_checkpoints_are_models_and_shots_are_named():
     result = hs.report(HARNESS / "revisions").result
-    assert (result.fit.analysis, len(result.quantity())) == ("leaderboard", 3)
+    assert (result.analysis, len(result.quantity())) == ("leaderboard", 3)
     with pytest.raises(hs.InputError, match="No config has more than one run"):
         hs.seeds(HARNESS / "revisions", score="acc")
     runs = [HARNESS / "zero_shot", HARNESS / "two_shot"]
@@ -112,7 +112,7 @@ def test_a_declared_cluster_is_used():
     for result in (hs.accuracy(log), hs.accuracy(hs.read(log)), hs.report(log).result):
         assert result.confidence() == expected.confidence()
     assert hs.accuracy(log, cluster="passage").confidence() == expected.confidence()
-    assert hs.mean(log, bounds=(None, None)).fit.estimate().se == pytest.approx(0.289, abs=5e-4)
+    assert hs.mean(log, bounds=(None, None)).about["estimate"].se == pytest.approx(0.289, abs=5e-4)
     assert "20 of 40" in repr(hs.accuracy(log, ignore="cluster"))
 
 

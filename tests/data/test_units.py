@@ -152,7 +152,7 @@ def test_a_column_that_is_there_twice():
     runs = pd.DataFrame({"arch": list("aabb"), "seed": [0, 1] * 2, "acc": [0.8, 0.82, 0.7, 0.73]})
     for rates in ([0.1, 0.1], [0.1, 0.2]):
         twice = pd.concat([runs, pd.DataFrame([rates] * 4, columns=["learning_rate"] * 2)], axis=1)
-        assert hs.report(twice).result.fit.analysis == "seeds"
+        assert hs.report(twice).result.analysis == "seeds"
 
 
 def test_both_bad_is_a_tie():

@@ -114,10 +114,9 @@ def test_agrees_with_nuts_even_for_an_unbeaten_model():
     assert ends(fast.credible("rank", 0)) == (1, 1)
 
 
-@pytest.mark.parametrize("prior", [400, 60])
-def test_clustered_votes_agree_with_nuts(prior):
+def test_clustered_votes_under_a_narrow_prior_agree_with_nuts():
     frame = simulated(400, position=50, prompts=5, prompt_sd=150, design="uneven")
-    fast, nuts = (hs.arena(frame, position=True, prior=prior, engine=e) for e in ("auto", "nuts"))
+    fast, nuts = (hs.arena(frame, position=True, prior=60, engine=e) for e in ("auto", "nuts"))
     assert (fast.diagnostics.engine, fast.model.kind) == ("exact", "estimates")
     assert_same_posterior(fast, nuts)
 

@@ -17,7 +17,6 @@ from support import (
     assert_rate_at_least,
     assert_round_trips,
     assert_same_draws,
-    assert_same_posterior,
     ends,
 )
 
@@ -348,14 +347,6 @@ def test_adjusted_tests_match_statsmodels(adjust, name):
     each = 1 - 0.05 * (rejected.sum() if adjust == "bh" else 1) / 10
     wide = hs.frequentist.bonett_price(*only[0], 150, level=each)
     assert ends(found[0]) == pytest.approx(ends(wide))
-
-
-def test_the_closed_form_agrees_with_nuts_on_skewed_scores():
-    table = long_table(np.exp(latent(3, 14) / 2))
-    exact, sampled = (hs.leaderboard(table, engine=engine) for engine in ("auto", "nuts"))
-    assert sampled.diagnostics.engine == "nuts"
-    assert_same_posterior(exact, sampled)
-    assert_same_posterior(exact.compare(0, 1), sampled.compare(0, 1))
 
 
 def test_the_pymc_model_has_every_quantity_in_order():

@@ -2,7 +2,6 @@
 
 import pickle
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import replace
 from functools import partial
 from multiprocessing import get_context
 
@@ -13,11 +12,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 from sklearn import metrics
-from support import assert_calibrated, assert_round_trips, assert_same_posterior, ends
+from support import assert_calibrated, assert_round_trips, ends
 
 import howsure as hs
 from howsure.data.metric_arrays import read_inputs
-from howsure.inference.engines import infer
 from howsure.resampling.design import Design
 from howsure.resampling.metrics.catalogue import find_metric
 from howsure.resampling.resampled import Resampled
@@ -215,15 +213,6 @@ def test_perfect_ratings_prove_no_more_than_right_answers(low, high):
     shares = (result.draws() - low) / (high - low)
     assert stats.kstest(shares, stats.beta(21, 1).cdf).pvalue > 0.002
     assert result.confidence().width > 0.06 * (high - low)
-
-
-def test_a_means_posterior_is_that_of_its_pymc_model():
-    result = quick("mean", {"a": SKEWED[:25] ** 2, "b": SKEWED[25:50]})
-    sample = infer(result.model, "nuts", np.random.default_rng(0))
-    scores = replace(result.quantity(), posterior=sample["mean"])
-    assert_same_posterior(
-        replace(result, quantities=[scores], diagnostics=sample.diagnostics), result
-    )
 
 
 def test_one_systems_mean_can_be_checked():

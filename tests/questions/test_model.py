@@ -17,12 +17,16 @@ from support import assert_round_trips, ends, public_data
 import howsure as hs
 from howsure.cli import main
 from howsure.inference.mixed.counterparts import estimates_of
+from howsure.inference.mixed.likelihood import LikelihoodFit
+from howsure.models.quantities import parameters_of
 
 ROWS = experiment()
 
 
 def estimates(result):
-    return estimates_of(result.fit.model, result.fit.likelihood(result), "coefficient")
+    return estimates_of(
+        result.model, LikelihoodFit.of_arrays(result.about["likelihood"]), "coefficient"
+    )
 
 
 def sds(result):
@@ -134,7 +138,7 @@ def test_an_offset_makes_a_rate():
 def test_means_are_those_of_simulated_rows(family):
     """Simulation shares nothing with the means' formulas but the linear predictor."""
     result, rng = fitted(family), np.random.default_rng(0)
-    model, draws = result.fit.model, result.fit.parameters(result)
+    model, draws = result.model, parameters_of(result.model, result.named_draws)
     seen, new = result.means(fixed="seed").draws(), result.means().draws()
     for place in (0, 2500, 5000):
         one = draws[np.full(4000, place)]
@@ -297,7 +301,7 @@ def test_bad_input_names_its_cause(formula, rows, options, cause):
 
 def test_a_column_that_relates_rows_is_not_left_out(tmp_path, capsys):
     result = followed("hs.model('y ~ x', rows)", "to the formula", rows=ROWS)
-    assert result.fit.model.rows.formula == "y ~ x + C(arch) + (1 | seed)"
+    assert result.model.rows.formula == "y ~ x + C(arch) + (1 | seed)"
     ROWS.to_csv(path := tmp_path / "runs.csv", index=False)
     assert "(1 | seed)" in followed_command(capsys, ["model", "y ~ arch", path])[0][-2]
     losses = hs.model("loss ~ arch + (1 | seed)", ROWS.rename(columns={"y": "loss"}))

@@ -11,6 +11,7 @@ from formula_data import FORMULA, OUTCOMES, experiment, fitted, grid
 from support import assert_rate_at_least, assert_round_trips
 
 import howsure as hs
+from howsure.models.quantities import parameters_of
 
 PLOTS = ["ppc_dist", "ppc_pit", "ppc_interval", "loo_pit", "forest", "prior_posterior"]
 
@@ -39,7 +40,7 @@ def test_arviz_needs_no_further_arguments(family):
 @pytest.mark.parametrize("family", OUTCOMES)
 def test_the_log_likelihood_is_pymcs(family):
     result = fitted(family, rows=experiment(family, seeds=4, each=3))
-    graph, draws = result.pymc_model, result.fit.parameters(result)[:1]
+    graph, draws = result.pymc_model, parameters_of(result.model, result.named_draws)[:1]
     point = {"coefficient": draws.coefficient[0], "sd": result.quantity("sd").draws[0]}
     point["seed_z"] = draws.deviation[0] / draws.sd[0]
     point |= {
@@ -48,7 +49,7 @@ def test_the_log_likelihood_is_pymcs(family):
         "gap": draws.gaps[0],
     }
     values = {rv: point[rv.name] for rv in graph.free_RVs}
-    theirs = pm.logp(graph["y"], result.fit.model.outcomes).eval(values, mode="FAST_COMPILE")
+    theirs = pm.logp(graph["y"], result.model.outcomes).eval(values, mode="FAST_COMPILE")
     ours = result.log_likelihood()["log_likelihood"]["y"][0, 0]
     np.testing.assert_allclose(ours, theirs, atol=1e-6)
 

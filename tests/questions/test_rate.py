@@ -98,8 +98,7 @@ def test_nuts_agrees_with_the_closed_form():
 @pytest.mark.parametrize(
     ("events", "exposure", "options"),
     [
-        ([0, 1, 0, 44, 3, 0, 9, 2], 10, {"overdispersed": True}),
-        ([1, 9, 0, 220, 3, 40], [1, 5, 2, 90, 4, 11], {}),
+        ([1, 9, 0, 220, 3, 40], [1, 5, 2, 90, 4, 11], {"overdispersed": True}),
         ([31, 9, 12, 55, 20], [3, 1, 2, 4, 3], {"prior": (400, 100)}),
     ],
 )

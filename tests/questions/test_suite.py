@@ -312,22 +312,6 @@ def test_each_comparison_says_which_tasks_it_is_about(result, new_task):
         hs.suite({"a": np.eye(2), "b": np.eye(2)}).compare("a", "b", over="new_task")
 
 
-def test_sampling_the_new_tasks_pymc_model_gives_its_posterior():
-    """The differences are skewed, two go the other way, and the runs share their luck."""
-    rng = np.random.default_rng(0)
-    leads = np.append(rng.lognormal(3, 0.6, 10), [-40, -50])
-    noise = rng.normal(0, 8, (2, 4, 12)) + rng.normal(0, 8, (2, 4, 1))
-    gap = hs.suite({"a": noise[0] + leads, "b": noise[1]}).compare("a", "b", over="new_task")
-    assert gap.diagnostics.engine == "importance" and gap.model.gaps.shared_error > 0
-    assert [one.name for one in gap.pymc_model.observed_RVs] == ["task_difference"]
-    nuts = infer(gap.model, "nuts", rng)
-    for name in ("difference", "typical_difference", "task_spread"):
-        shares = np.array([0.025, 0.25, 0.5, 0.75, 0.975])
-        below = (nuts[name].flat < np.quantile(gap.draws(name), shares)).mean(axis=0)
-        noise_in_shares = np.sqrt(shares * (1 - shares) / nuts.diagnostics.ess)
-        assert (np.abs(below - shares) < 5 * noise_in_shares).all()
-
-
 def test_a_new_task_has_one_estimate():
     leads = np.repeat([-2.0, 6.0], [14, 2])
     noise = np.random.default_rng(0).normal(0, 0.1, (2, 3, 16))

@@ -162,7 +162,7 @@ def test_logs_of_two_runs_stop_it_until_one_is_picked():
     same = hs.compare(*sides, score="acc")
     pd.testing.assert_frame_equal(found.result.table(), same.table())
     found = hs.report(LOGS / "lm_eval", score="acc", where=where, seed="run")
-    assert found.result.fit.analysis == "seeds"
+    assert found.result.analysis == "seeds"
 
 
 @pytest.mark.parametrize(

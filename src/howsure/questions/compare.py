@@ -229,7 +229,11 @@ def _of_results(a: Result, b: Result, level: float, notes: list[str]) -> Design:
             f"a estimates {first.name!r} and b {second.name!r}. Compare like with like."
         )
     for signed, plain in ((a, b), (b, a)):
-        if signed.scale.percent and plain.quantity().bounds == UNIT:
+        main = plain.quantity()
+        is_fraction = main.bounds == UNIT or (
+            main.bounds[1] > 100 and 0 <= main.estimates(level)[0] <= 1
+        )
+        if signed.scale.percent and not plain.scale.percent and is_fraction:
             raise InputError("One Result is in percent and the other from 0 to 1. Use one unit.")
     notes.append("If both used the same items, pair their per-item scores for a sharper answer.")
 

@@ -69,7 +69,7 @@ class StudentMeans(Model):
         else:
             ends = {"lower": lower, "upper": upper}
             options |= {side: end for side, end in ends.items() if np.isfinite(end).all()}
-            z = pm.TruncatedNormal(f"{self.name}_z", **options)
+            z = pm.TruncatedNormal(f"{self.name}_z", **options, shape=len(self.estimate))
         mean = self.estimate + self.se * z
         mean = pm.Deterministic(self.name, mean if dims else mean[0], dims=dims)
 
