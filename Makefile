@@ -5,7 +5,7 @@ PYTHON := $(lastword $(wildcard $(or $(PYENV_ROOT),$(HOME)/.pyenv)/versions/3.12
 WITH_PYTHON := $(if $(PYTHON),--python $(PYTHON))
 SYNC := $(UV) sync --quiet $(WITH_PYTHON)
 
-.PHONY: demo test lint docs notebooks audit benchmarks first-hour lowest environment
+.PHONY: demo test test-slow lint docs notebooks audit benchmarks first-hour lowest environment
 
 demo: $(UV)
 	$(SYNC) --no-dev --inexact
@@ -16,6 +16,10 @@ environment: $(UV)
 
 test: environment
 	.venv/bin/pytest -q -n auto
+
+# The further checks of each model against NUTS and ArviZ. Run them when a model changes.
+test-slow: environment
+	.venv/bin/pytest -q -n auto -m slow
 
 lint: environment
 	.venv/bin/ruff check .

@@ -21,6 +21,11 @@ def public_data(relative):
     return path
 
 
+def slow_but(names, *quick):
+    """Test parameters, all of which are marked as slow except the `quick` ones."""
+    return [name if name in quick else pytest.param(name, marks=pytest.mark.slow) for name in names]
+
+
 def ends(interval):
     return interval.lower, interval.upper
 

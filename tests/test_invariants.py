@@ -13,7 +13,7 @@ import pytest
 from awkward import CALLS, WITH_GRAPHS, answer, heavy, line, long_table, runs, skewed
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import assert_close, assert_round_trips, ends
+from support import assert_close, assert_round_trips, ends, slow_but
 
 import howsure as hs
 from howsure.results.display import estimate_text
@@ -33,7 +33,12 @@ def tails(result, label=None):
 
 
 # NUTS takes minutes on a calibration's models side by side, so their own tests sample each alone.
-@pytest.mark.parametrize("name", [name for name in WITH_GRAPHS if "calibration" not in name])
+SAMPLED = [name for name in WITH_GRAPHS if "calibration" not in name]
+
+
+@pytest.mark.parametrize(
+    "name", slow_but(SAMPLED, "accuracy", "mean", "rate", "seeds", "regression")
+)
 def test_sampling_the_pymc_model_gives_the_printed_intervals(name):
     result = answer(name)
     with warnings.catch_warnings(action="ignore"):
@@ -204,7 +209,9 @@ ARVIZ = ("loo", "plot_ppc_dist", "plot_ppc_pit", "plot_ppc_interval", "plot_loo_
 ARVIZ += ("plot_forest", "plot_prior_posterior", "psense_summary")
 
 
-@pytest.mark.parametrize("name", WITH_GRAPHS)
+@pytest.mark.parametrize(
+    "name", slow_but(WITH_GRAPHS, "accuracy", "mean", "rate", "arena", "seeds")
+)
 def test_arviz_works_with_no_further_arguments(name):
     result = answer(name)
     result.check(log_likelihood=True)

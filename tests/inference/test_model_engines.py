@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from formula_data import FORMULA, OUTCOMES, experiment, fitted, grid
 from scipy import integrate, linalg, sparse, special, stats
-from support import assert_calibrated, assert_same_posterior, ends, public_data
+from support import assert_calibrated, assert_same_posterior, ends, public_data, slow_but
 
 import howsure as hs
 from howsure.inference.engines import infer
@@ -21,7 +21,7 @@ from howsure.models.quantities import named
 NOISY = {"normal", "student", "beta"}
 
 
-@pytest.mark.parametrize("family", OUTCOMES)
+@pytest.mark.parametrize("family", slow_but(OUTCOMES, "lognormal", "bernoulli"))
 def test_each_family_agrees_with_nuts(family):
     options = {"noise_x": "arch"} if family in NOISY else {}
     result, reference = (fitted(family, engine=name, **options) for name in ("auto", "nuts"))
@@ -29,6 +29,7 @@ def test_each_family_agrees_with_nuts(family):
     assert_same_posterior(result, reference)
 
 
+@pytest.mark.slow
 def test_correlated_slopes_and_stated_priors_agree_with_nuts():
     formula = "y ~ arch + x + (x + arch | seed)"
     options = {

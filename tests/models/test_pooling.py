@@ -68,6 +68,7 @@ def test_it_follows_the_units(bounds):
     np.testing.assert_allclose(large, 100 * small, atol=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "model",
     [

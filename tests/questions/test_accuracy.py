@@ -96,6 +96,7 @@ def test_published_intervals_of_language_models():
         assert ends(result.credible(method="eti")) == pytest.approx(expected, abs=1e-6)
 
 
+@pytest.mark.slow
 def test_the_grid_agrees_with_nuts():
     model = hs.accuracy(clustered()[0], cluster=clustered()[1]).model.parts[1]
     grid, nuts = (infer(model, engine, np.random.default_rng(0)) for engine in ("auto", "nuts"))

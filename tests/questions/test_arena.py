@@ -99,6 +99,7 @@ def test_ties_follow_davidson_and_leave_the_expected_score_logistic(lead, nu):
     assert tie == pytest.approx(nu * np.sqrt(win * loss))
 
 
+@pytest.mark.slow
 def test_agrees_with_nuts_even_for_an_unbeaten_model():
     frame = simulated(150, position=50)
     frame.loc[frame["model_a"] == 0, "winner"], frame.loc[frame["model_b"] == 0, "winner"] = (
@@ -114,6 +115,7 @@ def test_agrees_with_nuts_even_for_an_unbeaten_model():
     assert ends(fast.credible("rank", 0)) == (1, 1)
 
 
+@pytest.mark.slow
 def test_clustered_votes_under_a_narrow_prior_agree_with_nuts():
     frame = simulated(400, position=50, prompts=5, prompt_sd=150, design="uneven")
     fast, nuts = (hs.arena(frame, position=True, prior=60, engine=e) for e in ("auto", "nuts"))

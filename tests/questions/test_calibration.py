@@ -219,6 +219,7 @@ def test_simulation_based_calibration():
     assert_calibrated(ranks)
 
 
+@pytest.mark.slow
 def test_nuts_agrees_on_skewed_claims_with_a_bad_bin():
     u, chance = np.random.default_rng(6).random((2, 1500))
     p = 1 - 0.9 * u**3

@@ -349,6 +349,7 @@ def test_adjusted_tests_match_statsmodels(adjust, name):
     assert ends(found[0]) == pytest.approx(ends(wide))
 
 
+@pytest.mark.slow
 def test_the_pymc_model_has_every_quantity_in_order():
     table = long_table(outcomes(3, 8, 2), task=np.arange(8) % 2).query("model > 0 or task > 0")
     result = hs.leaderboard(table, task="task")

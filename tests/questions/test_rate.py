@@ -91,10 +91,12 @@ def test_overdispersed_counts_widen_the_intervals_and_fit_better_when_stated():
     assert az.compare(trees).index[0] == "varying"
 
 
+@pytest.mark.slow
 def test_nuts_agrees_with_the_closed_form():
     assert_same_posterior(hs.rate(3, 10, prior=(2, 5), engine="nuts"), hs.rate(3, 10, prior=(2, 5)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("events", "exposure", "options"),
     [

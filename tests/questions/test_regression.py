@@ -233,6 +233,7 @@ def test_every_quantity_is_a_function_of_the_graphs_free_variables(options):
     assert not graph.potentials
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, FLEXIBLE])
 def test_nuts_agrees_on_skewed_and_uneven_noise(options):
     sampled, fast = (with_priors(1, **options, engine=engine) for engine in ("nuts", "auto"))

@@ -183,6 +183,7 @@ def test_simulation_based_calibration_of_the_ratios():
     assert_calibrated(ranks)
 
 
+@pytest.mark.slow
 def test_nuts_agrees_on_skewed_errors():
     y = SD[:150] * (np.random.default_rng(8).exponential(1.3, 150) - 1)
     found, sampled = (

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 from simulated import COLUMNS, seed_study
-from support import assert_rate_at_least, assert_round_trips, ends, public_data
+from support import assert_close, assert_rate_at_least, assert_round_trips, ends, public_data
 
 import howsure as hs
 from howsure import frequentist as fq
@@ -60,7 +60,10 @@ def test_one_config_gets_the_t_and_chi_square_intervals():
     result, sd = hs.seeds(scores), scores.std(ddof=1)
     expected = stats.ttest_1samp(scores, 0).confidence_interval()
     assert ends(result.confidence()) == pytest.approx(expected)
-    assert ends(result.credible(method="eti")) == pytest.approx(expected, abs=0.1 * sd)
+    assert np.quantile(result.latent["study_mean"], [0.025, 0.975]) == pytest.approx(
+        expected, abs=0.1 * sd
+    )
+    assert_close(result.credible(method="eti"), ends(hs.mean(scores).credible(method="eti")), 0.05)
     expected = sd * np.sqrt(4 / stats.chi2.ppf([0.975, 0.025], 4))
     assert ends(result.confidence("seed_sd", method="chi-square")) == pytest.approx(expected)
     assert np.quantile(result.latent["noise"], [0.025, 0.975]) == pytest.approx(expected, rel=0.08)

@@ -104,6 +104,7 @@ def test_gibbs_agrees_with_importance(runs):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("runs", "options", "engine"),
     [

@@ -172,6 +172,7 @@ def test_the_marginal_is_that_of_the_runs_covariance(design):
         assert errors - [errors[0, 0], 0, 0] == pytest.approx(0, abs=0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("design", ["unbalanced", "one at a time"])
 def test_unbalanced_designs_agree_with_nuts(design):
     result = fitted(design)
@@ -179,6 +180,7 @@ def test_unbalanced_designs_agree_with_nuts(design):
     assert_same_posterior(result, fitted(design, engine="nuts"))
 
 
+@pytest.mark.slow
 def test_skewed_rounded_scores_near_a_bound_agree_with_nuts():
     runs = seed_study(np.random.default_rng(1), 1, 4, 5, means=[0], errors=skewed, seed=1)[0]
     runs["score"] = (runs["score"] - runs["score"].min()).round()

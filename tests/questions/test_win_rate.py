@@ -53,6 +53,7 @@ def test_bad_counts(counts):
         hs.win_rate(*counts)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("counts", [(12, 5, 0), (14, 0, 1)])
 def test_the_pymc_model_agrees(counts):
     assert_same_posterior(hs.win_rate(*counts, engine="nuts"), hs.win_rate(*counts))
