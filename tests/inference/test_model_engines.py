@@ -91,7 +91,9 @@ def test_the_mean_over_new_levels_is_the_integral(mean, sd):
     assert logistic_normal_mean(np.array([mean]), sd**2)[0] == pytest.approx(exact, abs=1e-7)
 
 
-@pytest.mark.parametrize(("family", "repeats"), [("normal", 180), ("binomial", 20)])
+@pytest.mark.parametrize(
+    ("family", "repeats"), [("normal", 180), pytest.param("binomial", 20, marks=pytest.mark.slow)]
+)
 def test_simulation_based_calibration(family, repeats):
     """The priors are those of one data set, and stay as they are for the simulated ones."""
     rows, rng = experiment(family, seeds=5, each=3), np.random.default_rng(1)

@@ -25,7 +25,7 @@ class Walled(Model):
 
 def test_an_error_in_the_density_is_an_error_and_not_a_divergence():
     with pytest.raises(RuntimeError, match=r"(?i)logp") as caught:
-        nuts.sample_nuts(Walled(2.5), np.random.default_rng(0))
+        nuts.sample_nuts(Walled(2.0), np.random.default_rng(0))
     assert not isinstance(caught.value, hs.InferenceError)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pymc as pm
 import pytest
 from formula_data import FORMULA, OUTCOMES, experiment, fitted, grid
+from studies.checks import alarmed
 from support import assert_rate_at_least, assert_round_trips
 
 import howsure as hs
@@ -105,7 +106,7 @@ def test_checks_look_within_groups():
 
 
 def test_checks_seldom_raise_a_false_alarm():
-    assert_rate_at_least([fitted(rows=experiment(key=key)).check().ok for key in range(25)], 0.95)
+    assert_rate_at_least([not alarmed(fitted(rows=experiment(key=key))) for key in range(25)], 0.95)
 
 
 def test_sensitivity_shows_what_three_levels_leave_to_the_prior():

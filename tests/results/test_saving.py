@@ -66,6 +66,7 @@ def test_saved_files_open_whole(file, tmp_path):
         np.testing.assert_array_equal(difference.draws(), main.draws[:, 0] - main.draws[:, 1])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("file", sorted(folder(1).glob("*.nc")), ids=lambda file: file.stem)
 def test_files_of_version_1_are_checked_and_saved_again(file, tmp_path):
     result = hs.load(file)

@@ -4,22 +4,24 @@ import numpy as np
 from simulated import COLUMNS, clustered_outcomes, seed_study
 
 import howsure as hs
+from howsure.models.symptoms import alarms
 
 REPEATS = 200
 
 
+def alarmed(result):
+    """Whether `check()` would fail, without the data sets that it simulates for ArviZ."""
+    return bool(alarms(result.model.symptoms(result.named_draws, result.generator())))
+
+
 def seeds(*shape, spoil=None, **design):
-    def alarmed(rng):
+    def scenario(rng):
         runs = seed_study(rng, *shape, **design)[0]
         if spoil:
             spoil(runs, rng)
-        return (
-            not hs.seeds(runs, **COLUMNS, fold="fold" if "fold" in runs else None, rng=rng)
-            .check()
-            .ok
-        )
+        return alarmed(hs.seeds(runs, **COLUMNS, fold="fold" if "fold" in runs else None, rng=rng))
 
-    return alarmed
+    return scenario
 
 
 def collapse(runs, _):
@@ -33,12 +35,12 @@ def split(runs, rng):
 
 def variance(rng):
     runs = seed_study(rng, 1, 8, 8, seed=1, fold=2)[0]
-    return not hs.variance(runs, score="score", sources=["seed", "fold"], rng=rng).check().ok
+    return alarmed(hs.variance(runs, score="score", sources=["seed", "fold"], rng=rng))
 
 
 def clustered(rng):
     outcomes, cluster = clustered_outcomes(rng, [6] * 40, 0.7, 0.3)
-    return not hs.accuracy(outcomes, cluster=cluster, rng=rng).check().ok
+    return alarmed(hs.accuracy(outcomes, cluster=cluster, rng=rng))
 
 
 ALARMS = {
@@ -48,7 +50,7 @@ ALARMS = {
     "seeds, 3 × 20, shared effect": seeds(3, 20, seed=1),
     "variance, 8 × 8": variance,
     "accuracy, 40 clusters": clustered,
-    "compare, 30 graded items": lambda rng: not hs.compare(*rng.normal(size=(2, 30))).check().ok,
+    "compare, 30 graded items": lambda rng: alarmed(hs.compare(*rng.normal(size=(2, 30)))),
 }
 FAILURES = {
     "a collapsed run, 5 × 5": seeds(5, 5, spoil=collapse),
@@ -60,6 +62,6 @@ FAILURES = {
 
 if __name__ == "__main__":
     print("| Data | Alarms |\n|---|---|")
-    for name, alarmed in (ALARMS | FAILURES).items():
-        rate = np.mean([alarmed(np.random.default_rng([1, i])) for i in range(REPEATS)])
+    for name, scenario in (ALARMS | FAILURES).items():
+        rate = np.mean([scenario(np.random.default_rng([1, i])) for i in range(REPEATS)])
         print(f"| {name} | {rate:.1%} |", flush=True)

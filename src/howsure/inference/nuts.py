@@ -26,6 +26,8 @@ class Effort:
 
 
 EFFORTS = (Effort(1000, 2000, 0.9), Effort(1500, 3000, 0.97), Effort(2000, 5000, 0.995))
+# nutpie counts an exception in the density as a divergence, with this message.
+_RAISED = "Logp function returned error code: 1"
 
 
 def sample_nuts(model: Model, rng: np.random.Generator) -> Sample:
@@ -34,6 +36,8 @@ def sample_nuts(model: Model, rng: np.random.Generator) -> Sample:
     compiled = _compiled(graph)
     for effort in EFFORTS:
         trace = _trace(compiled, effort, rng)
+        if _RAISED in trace["sample_stats"]["divergence_message"].to_numpy():
+            raise RuntimeError("The model's logp raised an exception. This is a fault in howsure.")
         names = [variable.name for variable in (*graph.free_RVs, *graph.deterministics)]
         chains = {name: trace["posterior"][name].to_numpy() for name in names}
         divergences = int(trace["sample_stats"]["diverging"].sum())
