@@ -104,7 +104,7 @@ MODEL = Job(
     [by_bambi(STUDY, "x")],
     frame,
     ("coefficient", "x"),
-    limit="Beyond normal noise, each draw takes several passes over the rows, on one core.",
+    limit="Beyond normal noise, each draw takes several passes over the rows.",
 )
 COMMAND = MODEL.command(f"model '{STUDY}' data.csv", sizes=sizes(60, 1200))
 

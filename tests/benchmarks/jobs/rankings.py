@@ -205,7 +205,7 @@ JOBS = [
         memory(600),
         ours=new_task,
         peers=[],
-        pick=None,
+        pick=("difference", None),
         once=True,
     ),
     ARENA,

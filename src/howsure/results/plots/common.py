@@ -18,7 +18,7 @@ from howsure.core.groups import label_text
 from howsure.core.interval import SIMULTANEOUS, Interval
 from howsure.core.types import Floats, Label
 from howsure.inference.predictive import prior_draws
-from howsure.models.closed_forms.posterior import DRAWS, Draws
+from howsure.models.closed_forms.posterior import DRAWS, Draws, Tabulated
 from howsure.results.answer import Answer
 from howsure.results.digits import level_text
 from howsure.results.display import method_name
@@ -154,7 +154,10 @@ def density_curve(quantity: Quantity, position: int = 0) -> tuple[Floats, Floats
     margin = (upper - lower) / 10
     edges = _spaced(lower - margin, upper + margin, quantity, 401)
     below = posterior.cdf(edges[:, None])[:, position]
-    return (edges[1:] + edges[:-1]) / 2, np.diff(below) / np.diff(edges)
+    # A quadrature's nodes leave ripples in its slope, which a longer step averages out.
+    step = 10 if isinstance(posterior, Tabulated) else 1
+    slopes = (below[step:] - below[:-step]) / (edges[step:] - edges[:-step])
+    return (edges[step:] + edges[:-step]) / 2, slopes
 
 
 def plot_priors(results: Mapping[str, Answer], position: int) -> Figure:
