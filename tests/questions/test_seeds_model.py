@@ -115,8 +115,8 @@ def test_gibbs_agrees_with_importance(runs):
     ids=["skewed and rounded near a bound", "uneven folds", "student, with a quiet config"],
 )
 def test_the_fast_engines_agree_with_nuts_on_the_graph(runs, options, engine, monkeypatch):
-    # One short run serves, as the comparison allows for its few effective draws.
-    monkeypatch.setattr(nuts, "EFFORTS", (nuts.Effort(500, 600, 0.9),))
+    # One run serves, as the comparison allows for its few effective draws.
+    monkeypatch.setattr(nuts, "EFFORTS", (nuts.Effort(1500, 1500, 0.95),))
     monkeypatch.setattr(Diagnostics, "ok", property(lambda self: True))
     slow = fit(runs, **options, engine="nuts")
     monkeypatch.undo()
