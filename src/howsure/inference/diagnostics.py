@@ -111,4 +111,3 @@ def _normal_scores(chains: Floats) -> Floats:
 
 
 EXACT = Diagnostics("exact")
-INDEPENDENT_DRAWS = Diagnostics("exact", ess=DRAWS, draws=DRAWS)

@@ -167,19 +167,6 @@ class Tabulated(_ClosedForm):
         return np.atleast_1d(np.where(x <= curve.x[0], 0, np.where(x >= curve.x[-1], 1, inside)))
 
 
-def reflected(draws: Floats, bounds: Bounds) -> Floats:
-    """Fold draws that passed a bound back inside it. Unlike redrawing, this keeps rows whole."""
-    lower, upper = bounds
-    if np.isfinite(upper - lower):
-        stray, reach = (draws < lower) | (draws > upper), upper - lower
-        draws = draws.copy()
-        draws[stray] = upper - np.abs((draws[stray] - lower) % (2 * reach) - reach)
-        return draws
-    return np.where(
-        draws < lower, 2 * lower - draws, np.where(draws > upper, 2 * upper - draws, draws)
-    )
-
-
 def in_step_with(draws: Floats, others: Floats) -> np.ndarray:
     """The order that gives other draws of one quantity the same ranks as these."""
     return np.argsort(others.ravel())[np.argsort(np.argsort(draws.ravel()))]
