@@ -30,6 +30,8 @@ class Peer:
     tolerance: float = 0.02
     # A slow peer with nothing to warm up gets one call, which without its imports is the later one.
     once: bool = False
+    # The commit, where the peer is an earlier howsure. It is timed with an empty cache too.
+    commit: str = ""
 
 
 @dataclass(frozen=True)
@@ -91,19 +93,39 @@ class Job:
         return replace(self, **settings | changes)
 
 
+RELEASE = "0.2.0"
 START_UP = "Start-up."
 POSTERIOR = "the posterior"
 INTERVALS = "intervals"
 
 
 def faster(peer, times, measure="later"):
-    """`measure` is "first", "call" (the first without its imports) or "later"."""
+    """`measure` is "first", "empty", "call" (the first without its imports) or "later"."""
     when = {"first": "new process", "call": "first call without imports", "later": "later call"}
+    when["empty"] = "new process with empty caches"
 
     def figure(cases):
-        return getattr(cases[0][peer], measure) / getattr(cases[0]["howsure"], measure)
+        ours, theirs = (cases[0][tool] for tool in ("howsure", peer))
+        # What compiles nothing has no time of its own for an empty cache.
+        return (getattr(theirs, measure) or theirs.first) / (getattr(ours, measure) or ours.first)
 
     return Target(f"against {peer}, {when[measure]}", figure, times)
+
+
+def released(run):
+    """The last release, as a peer. Its models differ, so its intervals need only be alike."""
+    return Peer(RELEASE, None, run, tolerance=0.5, commit="f423d84")
+
+
+def faster_than_released(times):
+    return [faster(RELEASE, times, measure) for measure in ("empty", "first")]
+
+
+def less_memory(share):
+    def figure(cases):
+        return cases[0]["howsure"].memory / cases[0][RELEASE].memory
+
+    return Target(f"peak memory over that of {RELEASE}", figure, share, at_most=True)
 
 
 def more_draws(peer, times):

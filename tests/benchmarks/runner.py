@@ -1,11 +1,14 @@
 """Running each side of a job in a new process, and holding the answers to each other."""
 
+import compileall
+import io
 import json
 import os
 import shlex
 import signal
 import subprocess
 import sys
+import tarfile
 import tempfile
 import time
 from contextlib import chdir, suppress
@@ -19,6 +22,7 @@ import peers
 from benchmarks import worker
 from benchmarks.timings import Timing
 
+SOURCE = peers.ROOT / "src"
 # Peers keep their compile caches between runs.
 PEER_CACHES = peers.ROOT / ".peers" / "caches"
 # A peer is never stopped before it has taken this many times howsure's time.
@@ -39,7 +43,7 @@ class Runner:
         found = []
         for size in sizes:
             with tempfile.TemporaryDirectory() as folder, chdir(folder):
-                self._process(self._worker(sys.executable, size=size), Path("maker-cache"), True)
+                self._process(self._worker(sys.executable, size=size), Path("maker-cache"), SOURCE)
                 found += self._case(size, found)
         return found
 
@@ -70,20 +74,22 @@ class Runner:
             found.append(timing)
         return found
 
-    def _ours(self, size):
+    def _ours(self, size, tool="howsure", source=SOURCE):
         """The cache starts empty. If nothing is written to it, one run serves for both states."""
-        cache, empty = Path("cache"), None
-        command = self._worker(sys.executable, tool="howsure")
+        cache, empty = Path(f"{tool}-cache"), None
+        command = self._worker(sys.executable, tool=tool)
         if self.job.is_command:
             command = self._howsure(size)
-        found = self._process(command, cache, True)
+        found = self._process(command, cache, source)
         if _files(cache):
-            empty, found = found["first"], self._process(command, cache, True)
-        timing, answer = self._timing("howsure", size, found)
+            empty, found = found["first"], self._process(command, cache, source)
+        timing, answer = self._timing(tool, size, found)
         timing.empty, timing.input = empty, Path("0.input").stat().st_size / 2**20
         return timing, answer
 
     def _theirs(self, peer, size, cap):
+        if peer.commit:
+            return self._ours(size, peer.name, _source_at(peer.commit))
         python = peers.python(peer.environment) if peer.environment else Path(sys.executable)
         cache = PEER_CACHES / (peer.environment or "project")
         if isinstance(peer.run, str):
@@ -92,18 +98,18 @@ class Runner:
         else:
             command = self._worker(python, tool=peer.name, cap=cap)
         before = _files(cache)
-        found = self._process(command, cache, False, cap)
+        found = self._process(command, cache, None, cap)
         if _files(cache) != before:
             # It compiled, and is timed with its cache filled.
             if found.get("stopped"):
-                self._process(self._worker(python, tool=peer.name), cache, False)
-            found = self._process(command, cache, False, cap)
+                self._process(self._worker(python, tool=peer.name), cache, None)
+            found = self._process(command, cache, None, cap)
         if peer.parse and not found.get("stopped"):
             found["answer"] = peer.parse(Path("output").read_text("utf-8"))
         return self._timing(peer.name, size, found)
 
     def _command_answer(self, size):
-        self._process([*self._howsure(size), "--json"], Path("cache"), True)
+        self._process([*self._howsure(size), "--json"], Path("howsure-cache"), SOURCE)
         rows = json.loads(Path("output").read_text())
         return worker.answer_of(rows, self.job.pick) if self.job.pick else rows[0]
 
@@ -121,10 +127,10 @@ class Runner:
         settings |= {"area": self.area, "name": self.job.name, "cpu": self.cpu}
         return [python, "-m", "benchmarks.worker", json.dumps(settings)]
 
-    def _process(self, command, cache, own, cap=0):
+    def _process(self, command, cache, source, cap=0):
         """What the worker found, or the whole process's figures."""
         worker.FINDINGS.unlink(missing_ok=True)
-        paths = [peers.TESTS, *[peers.ROOT / "src"] * own]
+        paths = filter(None, [peers.TESTS, source])
         environment = os.environ | {
             "PYTHONPATH": os.pathsep.join(map(str, paths)),
             "MPLBACKEND": "agg",
@@ -172,6 +178,17 @@ def agree(ours, theirs, tolerance):
         if a.shape != b.shape or not np.nanmax(np.abs(a - b)) <= tolerance * scale:
             return False
     return bool(shared)
+
+
+def _source_at(commit):
+    """The package as it was at a commit, with its bytecode."""
+    folder = peers.ROOT / ".peers" / commit
+    if not folder.exists():
+        archive = subprocess.check_output(["git", "archive", commit, "src"], cwd=peers.ROOT)
+        with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+            files.extractall(folder, filter="data")
+        compileall.compile_dir(folder, quiet=1)
+    return folder / "src"
 
 
 def _words(line, size):

@@ -124,6 +124,14 @@ class NegativeBinomialRate(GammaPoisson):
         return self.exposure / self.exposure.sum()
 
     @cached_property
+    def _distinct_rows(self) -> tuple[Floats, Floats, Floats]:
+        """Among rows with any event: each distinct count and share, and how many rows have it."""
+        # As complex numbers, pairs sort far faster than as rows.
+        pairs = (self.events + 1j * self._shares)[self.events > 0]
+        distinct, copies = np.unique(pairs, return_counts=True)
+        return distinct.real, distinct.imag, copies
+
+    @cached_property
     def _log_rates(self) -> Floats:
         """A grid that is fine near the Poisson posterior, and near any informative prior."""
         a, b = self.proper_prior
@@ -161,14 +169,14 @@ class NegativeBinomialRate(GammaPoisson):
         excess = self._excess(quantiles ** (1 / self.power_shape))[:, None]
         shapes = self.unevenness / excess
         # The rows enter only through their total, and a term in which the rate plays no part.
-        events, shares = self.events[self.events > 0], self._shares[self.events > 0]
-        of_rows = np.array([[-special.betaln(events, shape * shares).sum()] for shape in shapes])
+        events, shares, copies = self._distinct_rows
+        of_rows = np.array([[-special.betaln(events, shape * shares) @ copies] for shape in shapes])
         of_rows[[0, -1]] -= np.log(2)
 
         log_rates = log_rates[:, None, None]
         rates, (a, b) = np.exp(log_rates), self.proper_prior
         odds = rates * (self._common_factor(excess, self._effects) * self.exposure.sum() / shapes)
-        of_total = -events.sum() * np.log1p(1 / odds) - shapes * np.log1p(odds)
+        of_total = -self.events.sum() * np.log1p(1 / odds) - shapes * np.log1p(odds)
         return of_total + (of_rows - self._effects**2 / 2) + (a * log_rates - b * rates)
 
 

@@ -15,6 +15,7 @@ from benchmarks.job import (
     linear,
     memory,
     package,
+    released,
     sizes,
 )
 
@@ -204,6 +205,16 @@ JOBS = [
         peers=[scipy(spread)],
         pick=("spread", None),
         limit="Both sides spend their time in the user's own function.",
+    ),
+    MEAN.target(
+        "a function, 6,000 items",
+        (6000,),
+        faster("SciPy", 1, "first"),
+        faster("SciPy", 1),
+        ours=metric(spread),
+        peers=[scipy(spread), released(metric(spread))],
+        pick=("spread", None),
+        limit="A first call imports ArviZ. Both sides spend the rest in the user's own function.",
     ),
     AUC.command("metric auc data.csv --truth truth --score score", name="howsure metric: AUC"),
     BLEU,

@@ -14,11 +14,13 @@ from benchmarks.job import (
     call,
     effective_draws,
     faster,
+    faster_than_released,
     frame,
     labels,
     memory,
     more_draws,
     package,
+    released,
     sizes,
 )
 from benchmarks.worker import answer_of
@@ -251,10 +253,12 @@ SAMPLING = [
 ]
 
 
-def within(seconds):
-    return Target("time", lambda cases: cases[-1]["howsure"].later, seconds, True, " s")
+def beside_release(job, case, size, **changes):
+    changes |= {"peers": [released(job.ours)], "once": True}
+    return job.target(case, size, *faster_than_released(5), **changes)
 
 
+STUDENT = call("seeds", score="score", config="config", seed="seed", noise="student")
 DRAWN = replace(
     SEEDS, ours=with_draws(seeds_by_howsure, FIRST_CONFIG), peers=[BAMBI, PYMC], once=True
 )
@@ -304,14 +308,11 @@ JOBS = [
     DRAWN.target(
         "1,000 configs × 10 seeds", (1000, 10), more_draws("PyMC", 2), memory(2000), peers=[PYMC]
     ),
-    SEEDS.target("100 configs, 2 to 8 seeds", (100, 8), within(1), make=uneven_runs, peers=[]),
-    SEEDS.target("30 uneven configs, 5 folds", (30, 4, 5), within(3), make=uneven_runs, peers=[]),
+    beside_release(SEEDS, "100 configs, 2 to 8 seeds", (100, 8), make=uneven_runs),
+    beside_release(SEEDS, "30 uneven configs, 5 folds", (30, 4, 5), make=uneven_runs),
+    beside_release(replace(SEEDS, ours=STUDENT), "Student noise", (5, 5)),
     SEEDS.target(
-        "Student noise",
-        (5, 5),
-        within(1),
-        ours=call("seeds", score="score", config="config", seed="seed", noise="student"),
-        peers=[],
+        "80 configs × 6 seeds", (80, 6), faster("PyMC", 5, "first"), faster("PyMC", 5), peers=[PYMC]
     ),
     SEEDS_COMMAND.target("5 configs × 5 seeds", (5, 5), faster("Bambi", 3, "first"), peers=[BAMBI]),
     SEEDS_COMMAND.target(
@@ -332,13 +333,7 @@ JOBS = [
         pick=("mean", "mlp-64"),
     ),
     VARIANCE,
-    VARIANCE.target(
-        "3,900 unbalanced levels",
-        (1950, 1950),
-        Target("time", lambda cases: cases[-1]["howsure"].later, 6, True, " s"),
-        make=scattered_runs,
-        peers=[],
-    ),
+    beside_release(VARIANCE, "3,900 unbalanced levels", (1950, 1950), make=scattered_runs),
     VARIANCE.command("variance data.csv --score score --sources split init"),
     REGRESSION,
     REGRESSION.command(

@@ -16,8 +16,10 @@ from benchmarks.job import (
     faster,
     frame,
     labels,
+    less_memory,
     memory,
     package,
+    released,
 )
 
 
@@ -180,9 +182,10 @@ JOBS = [
         "models × items × tasks",
         [(200, 10_000, 200)],
         answers_in_tasks,
-        call("leaderboard", task="task"),
+        BY_TASK := call("leaderboard", task="task"),
+        [released(BY_TASK)],
         pick=("score", "model 0"),
-        targets=[memory(850)],
+        targets=[less_memory(0.5)],
         once=True,
     ),
     Job(
@@ -202,9 +205,9 @@ JOBS = [
     SUITE.target(
         "a new task among 500",
         (2, 500, 5),
-        memory(600),
+        less_memory(0.5),
         ours=new_task,
-        peers=[],
+        peers=[released(new_task)],
         pick=("difference", None),
         once=True,
     ),

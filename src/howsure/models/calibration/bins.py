@@ -1,7 +1,7 @@
 """A classifier's true accuracy in each bin, and its calibration errors.
 
     logit m = logit c + intercept + tilt × logit c      for a bin that claims c (Cox 1958)
-    κ = 1 / spread² − 1,  spread = u³,  u ~ Uniform(0, 1)     (tapered in class-wise bins)
+    κ = 1 / spread² − 1,  spread = u³,  u ~ Uniform(0, 1)     (class-wise: u, tapered)
     accuracy ~ Beta(1 + κ m, 1 + κ (1 − m)), or for an exceptional bin Uniform(0, 1)
     outcome ~ Bernoulli(accuracy)
 
@@ -41,6 +41,10 @@ from howsure.models.symptoms import REPLICATES, Symptom
 
 # A claim of 0 or 1 counts as this far inside, so that the trend can move it.
 _LEAST_CLAIM = 1e-4
+# Nearly all class-wise claims are near 0 or 1, and would set the spread of all the bins. So there
+# the spread tapers by this power of 4 c (1 − c). At 0.5 a real network's ECE was too low 18% of the
+# time, and at 0.8 its MCE was too high 33% of the time.
+_TAPER = 0.6
 # Cells for the trend's height, its tilt and the spread.
 _CELLS = (32, 32, 16)
 # Each bin's likelihood is interpolated between so many logits, which reach this far from zero.
@@ -97,7 +101,7 @@ class CalibrationBins(Model, NumpyLikelihood):
 
         dims, n, chance = add_dim(pm, "bin", self.labels), self.n, self._exception_chance
         trend = pm.math.invlogit(self._logits + define_trend(pm, self._logits, self.power))
-        spread = pm.Deterministic("spread", pm.Uniform("u_spread") ** self.power)
+        spread = pm.Deterministic("spread", pm.Uniform("u_spread") ** self._spread_power)
         a, b = _shapes(trend, self._concentration(spread))
         kinds = pm.BetaBinomial.dist(n=n, alpha=a, beta=b), pm.DiscreteUniform.dist(0, n)
         hits = pm.Mixture("hits", [1 - chance, chance], kinds, observed=self.hits, dims=dims)
@@ -136,7 +140,7 @@ class CalibrationBins(Model, NumpyLikelihood):
         u_height, u_tilt, u_spread = cube_draws(self._log_masses, _CELLS, count, rng)
         tilt = TILT_SCALE * trend_quantile(u_tilt, self.power)
         intercept = trend_quantile(u_height, self.power) - tilt * self._pivot
-        spread = u_spread**self.power
+        spread = u_spread**self._spread_power
 
         accuracy, ece, mce = np.empty((count, bins)), np.empty(count), np.empty(count)
         for part in blocks(count, bins, _NUMBERS):
@@ -212,16 +216,22 @@ class CalibrationBins(Model, NumpyLikelihood):
         # The four keep exceptions rare where there are only one or two bins.
         return self.exceptions / (len(self.n) + 4)
 
+    @property
+    def _is_class_wise(self) -> bool:
+        return isinstance(self.labels[0], tuple)
+
+    @property
+    def _spread_power(self) -> int:
+        """Classes seldom follow one trend, so there the spread's prior has no spike at zero."""
+        return 1 if self._is_class_wise else self.power
+
     def _trend(self, intercept: Any, tilt: Any) -> Floats:
         return special.expit(intercept + (1 + tilt) * self._logits)
 
     def _concentration(self, spread: Any, bins: Any = slice(None)) -> Any:
         """κ of these bins."""
         claimed = special.expit(self._logits[bins])
-        # Nearly all class-wise claims are near 0 or 1, and would set the spread of all the bins.
-        # Without the taper, the ECE of a real network was covered 52% of the time; with it, 70%.
-        is_class_wise = isinstance(self.labels[0], tuple)
-        variance = spread**2 * (np.sqrt(4 * claimed * (1 - claimed)) if is_class_wise else 1)
+        variance = spread**2 * (4 * claimed * (1 - claimed)) ** (_TAPER * self._is_class_wise)
         return (1 - variance) / (variance + 1 / MOST_CONCENTRATION)
 
     def _log_evidences(self, trend: Floats, spread: Floats, bins: Any) -> tuple[Floats, Floats]:
@@ -234,7 +244,7 @@ class CalibrationBins(Model, NumpyLikelihood):
     def _log_masses(self, heights: Floats, tilts: Floats, spreads: Floats) -> Floats:
         """For `cube_draws`. The first axis is the trend at the pivot, spaced as an intercept."""
         tilt = TILT_SCALE * trend_quantile(midpoints(tilts), self.power)
-        shift, spread = tilt * self._pivot, midpoints(spreads) ** self.power
+        shift, spread = tilt * self._pivot, midpoints(spreads) ** self._spread_power
         ends = trend_quantile(heights, self.power)[:, None] - shift
         intercept_mass = np.diff(special.ndtr(trend_root(ends, self.power)), axis=0)
         prior = (intercept_mass * np.diff(tilts))[..., None] * np.diff(spreads)

@@ -7,7 +7,11 @@ from howsure.core.types import Floats
 
 # Past this concentration, differences of log-gammas are mostly rounding error.
 MOST_CONCENTRATION = 1e9
-CAVEAT = "This checks the model of the gaps. For calibration itself, see the p-value."
+CAVEAT = (
+    "This checks the model of the gaps; for calibration itself, see the p-value. It seldom notices "
+    "one bad bin or a few wrong labels, which the credible intervals of the errors can miss. Their "
+    "confidence intervals assume no pattern."
+)
 
 
 def log_evidence(hits: Floats, misses: Floats, a: Floats, b: Floats, total: Floats) -> Floats:

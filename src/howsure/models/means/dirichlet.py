@@ -14,7 +14,7 @@ The mean is linear in the scores. So a difference has the posterior of the mean 
 whatever other systems are beside it.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
@@ -141,14 +141,17 @@ class DirichletMeans(Model, NumpyLikelihood):
             variables["unseen_share"] = pm.Beta(f"{name}_unseen_share", self.unseen, self._seen)
             place = pm.Beta(f"{name}_unseen_place", *self._unseen_counts, shape=shape)
             variables["unseen_mean"] = self.bounds[0] + np.ptp(self.bounds) * place
-        mean = self._mean(variables, pm.math.constant(self.loadings.T))
+        mean = self._mean(variables, pm.math.constant)
         pm.Deterministic(name, mean if dims else mean[0], dims=dims)
 
     def closed_form(self, rng: np.random.Generator) -> dict[str, Floats]:
         count, shape, dfs = self.draws, (self.draws, len(self.estimate)), np.unique(self.df)
-        weights = rng.standard_gamma(self.counts, (count, len(self.counts)))
+        # Most kinds have one unit, and exponential draws are three times as quick.
+        weights, repeated = rng.standard_exponential((len(self.counts), count)), self.counts != 1
+        weights[repeated] = rng.standard_gamma(self.counts[repeated, None], (repeated.sum(), count))
+        weights /= weights.sum(axis=0)
         variables = {
-            "shares": weights / weights.sum(axis=1, keepdims=True),
+            "shares": weights.T,
             "precision": rng.chisquare(dfs, (count, len(dfs))) / dfs,
             "own": rng.standard_normal(shape) if self.own.any() else 0.0,
             "tail_place": rng.random((count, 1)),
@@ -162,12 +165,12 @@ class DirichletMeans(Model, NumpyLikelihood):
             is_uniform = self._unseen_counts == (1, 1)
             place = rng.random(shape) if is_uniform else rng.beta(*self._unseen_counts, shape)
             variables["unseen_mean"] = self.bounds[0] + np.ptp(self.bounds) * place
-        return {self.name: self._mean(variables, self.loadings.T)}
+        return {self.name: self._mean(variables, np.asarray)}
 
-    def _mean(self, variables: Mapping[str, Any], loadings: Any) -> Any:
+    def _mean(self, variables: Mapping[str, Any], as_array: Callable[[Floats], Any]) -> Any:
         """The module's equations, for PyMC's variables or for NumPy's draws of them."""
-        units = self.counts.sum()
-        error = (variables["shares"] * units - self.counts) @ loadings
+        units, loadings = self.counts.sum(), as_array(self.loadings.T)
+        error = variables["shares"] @ loadings * units - self.counts @ loadings
         if "bulk" in variables:
             error = error + variables["bulk"] @ self.bulk.T
 
@@ -178,7 +181,8 @@ class DirichletMeans(Model, NumpyLikelihood):
         spread = self.on_bounds * known + (1 - self.on_bounds) * unknown
         seen = self.estimate + spread * (error + np.sqrt(self.own) * variables["own"])
 
-        tail_kind = (variables["tail_place"] > self.counts.cumsum()[:-1] / units).sum(axis=-1)
+        cuts = as_array(self.counts.cumsum() / units)
+        tail_kind = cuts.searchsorted(variables["tail_place"])[..., 0]
         tail = _TAIL * np.log(units) * variables["tail_weight"] * loadings[tail_kind]
         seen = (seen + (1 - self.on_bounds) * tail).clip(*self.bounds)
         if "unseen_share" not in variables:
