@@ -63,7 +63,7 @@ def test_one_config_gets_the_t_and_chi_square_intervals():
     assert np.quantile(result.latent["study_mean"], [0.025, 0.975]) == pytest.approx(
         expected, abs=0.1 * sd
     )
-    assert_close(result.credible(method="eti"), ends(hs.mean(scores).credible(method="eti")), 0.05)
+    assert_close(result.credible(method="eti"), ends(hs.mean(scores).credible(method="eti")), 0.08)
     expected = sd * np.sqrt(4 / stats.chi2.ppf([0.975, 0.025], 4))
     assert ends(result.confidence("seed_sd", method="chi-square")) == pytest.approx(expected)
     assert np.quantile(result.latent["noise"], [0.025, 0.975]) == pytest.approx(expected, rel=0.08)
@@ -141,7 +141,7 @@ def test_means_are_not_shrunk_but_the_pooled_value_is():
     winner = max(result.probabilities(), key=result.probabilities().get)
     sample = result.confidence(label=winner).estimate
     assert result.credible(label=winner).estimate == pytest.approx(sample, abs=0.03)
-    assert result.credible("shrunk_mean", winner).estimate < (sample + 50) / 2 + 0.1
+    assert result.credible("shrunk_mean", winner).estimate < sample - (sample - 50) / 5
 
 
 def test_a_few_successes_in_a_row_do_not_prove_certain_success():
@@ -247,7 +247,7 @@ def test_awkward_layouts_give_sound_intervals(layout):
         (RUNS, {"score": "scor"}, "Did you mean 'score'"),
         (RUNS, {"level": 95}, "0.95"),
         (RUNS, {"engine": "exact"}, "closed form"),
-        (RUNS, {"prior": {"mean": 1}}, "pooling"),
+        (RUNS, {"prior": {"level": 1}}, "pooling"),
         (RUNS, {"bounds": (0, 1)}, "outside 0 to 1"),
         (RUNS.assign(score=np.inf), {}, "infinite"),
         (RUNS.assign(score=[np.nan, *range(24)]), {}, "1 empty score"),

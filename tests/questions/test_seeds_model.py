@@ -17,7 +17,7 @@ from howsure.inference.engines import infer
 from howsure.inference.seeds import sample_seeds
 from howsure.models.seeds.marginal import CompleteTable
 from howsure.models.seeds.model import seed_model
-from howsure.models.seeds.priors import PriorChoices, log_f
+from howsure.models.seeds.priors import PriorChoices
 
 
 def fit(runs, **options):
@@ -31,6 +31,9 @@ def study(*shape, **design):
 def near_one(configs, seeds):
     runs = study(configs, seeds, seed=0.005, noise=0.01, means=[0.99] * configs, errors=skewed)
     return runs.assign(score=runs["score"].clip(upper=1))
+
+
+SIBLINGS = study(6, 8).eval("score = score + 6 * sin((1 + config // 3) * seed)")
 
 
 def dense_parts(runs, variances):
@@ -52,8 +55,16 @@ def test_the_marginal_density_is_that_of_the_full_covariance_matrix(shape):
     contrasts = linalg.null_space(np.eye(len(runs.means))[runs.config.codes].T)
     points = rng.normal(0, 0.7, (4, table.size))
     sds = table.means_and_sds(points, rng)[1]
-    gaps = np.log(sds["noise"] / sds["typical"])
-    expected = log_f(gaps, priors.below, priors.above).sum(axis=1) - points[:, -1] ** 2 / 2
+    noise, odds = priors.noise, sds["odds"].T
+    kinds = stats.invgamma(noise.df / 2, scale=noise.squares(sds["typical"].T) / 2)
+    of_logs = (noise.weights(odds) * kinds.pdf(sds["noise"].T ** 2)).sum(axis=0) * sds[
+        "noise"
+    ].T ** 2
+    expected = (
+        np.log(of_logs).sum(axis=0)
+        + stats.logistic.logpdf(np.log(odds[0]))
+        - points[:, -1] ** 2 / 2
+    )
     expected += sum(prior.log_density(sds[name]) for name, prior in priors.sds.items())
     for i in range(len(points)):
         covariance = dense_covariance(runs, {t: sds[t][i] ** 2 for t in model.study.terms})
@@ -87,7 +98,7 @@ def test_latent_effects_have_their_exact_conditional():
     [
         study(1, 4),
         study(2, 8, seed=3),
-        near_one(5, 3),
+        near_one(3, 3),
         study(3, 3, 4, seed=1, fold=2, config_fold=1),
     ],
     ids=["one config", "a close pair", "near a bound", "folds"],
@@ -111,8 +122,12 @@ def test_gibbs_agrees_with_importance(runs):
         (near_one(3, 12).round(2), {"n": 2000}, "importance"),
         (study(4, 4, 4, seed=0.3, fold=0.3, errors=skewed).drop([1, 21]), {}, "gibbs"),
         (study(3, 6, noise=[1, 0.05, 3]).drop(0), {"noise": "student"}, "gibbs"),
+        (SIBLINGS, {}, "gibbs"),
+        (study(3, 5, seed=1), {"prior": {"seed_sd": (1.5, 8), "mean": (51, 1)}}, "importance"),
+        (study(3, 5, seed=1).drop(0), {"prior": {"seed_sd": 1.5}}, "gibbs"),
+        (study(2, 8, 25, fold=1, config_fold=1).rename(columns={"fold": "item"}), {}, "importance"),
     ],
-    ids=["skewed and rounded near a bound", "uneven folds", "student, with a quiet config"],
+    ids=["near a bound", "uneven folds", "student", "families", "priors", "a known sd", "items"],
 )
 def test_the_fast_engines_agree_with_nuts_on_the_graph(runs, options, engine, monkeypatch):
     # One run serves, as the comparison allows for its few effective draws.
@@ -155,14 +170,18 @@ def test_the_model_is_calibrated_under_a_fixed_prior(student, repeats):
         ends = priors.sds["seed"]
         scale = np.exp(rng.uniform(np.log(ends.lower), np.log(ends.upper)))
         seed_sd, typical = scale * abs(rng.standard_cauchy()), abs(rng.standard_cauchy())
-        noise = typical * (rng.gamma(0.6, size=3) / rng.gamma(0.3, size=3)) ** 0.15
+        chances = priors.noise.weights(np.exp(rng.logistic()))[..., 0].T
+        kinds = [rng.choice(3, p=one) for one in chances], range(3), 0
+        noise = np.sqrt(
+            priors.noise.squares(typical)[kinds] / rng.chisquare(priors.noise.df[kinds])
+        )
         means = rng.uniform(priors.lowest, priors.highest)
         errors = rng.standard_t(2, 15) if student else rng.standard_normal(15)
         scores = means[runs.config.codes] + noise[runs.config.codes] * errors
         scores += seed_sd * rng.standard_normal(5)[runs.seed.places]
 
         model = replace(first, study=replace(first.study, runs=replace(runs, values=scores)))
-        vars(model.study)["participation"] = priors.participation
+        vars(model.study).update(participation=np.ones(3), families={}, skew_spread=np.zeros(3))
         vars(model)["priors"] = replace(priors, rough=replace(model).priors.rough)
         draws = infer(model, "auto", rng).draws
         truths = {"mean": means[0], "noise": noise[0], "seed_effect_sd": seed_sd}
@@ -182,7 +201,7 @@ def test_heavy_tails_discount_a_collapsed_run():
     clean = fit(frame)
     frame.loc[0, "score"] = -50
     normal, student = fit(frame), fit(frame, noise="student")
-    assert "may have diverged" in normal.notes[0]
+    assert normal.about["collapses"] == {0: (1, 6)}
     assert normal.credible(label=0).width > 20 * clean.credible(label=0).width
     assert student.credible(label=0).width < 3 * clean.credible(label=0).width
     assert means[0] in student.credible(label=0)

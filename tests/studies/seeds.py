@@ -41,7 +41,7 @@ class Case(NamedTuple):
 
     def table(self):
         """Scores as (config, seed), for the peers that need a complete table without folds."""
-        plain = "fold" not in self.runs and self.n is None
+        plain = not {"fold", "item"} & set(self.runs) and self.n is None
         table = self.runs.pivot(index="config", columns="seed")["score"] if plain else None
         return None if table is None or table.isna().any(axis=None) else table.to_numpy()
 
@@ -172,6 +172,34 @@ def imagenette(rng):
     return case._replace(new_runs=None)
 
 
+def _item_rows(correct):
+    config, seed, item = np.indices(correct.shape).reshape(3, -1)
+    return pd.DataFrame(
+        {"config": config, "seed": seed, "item": item, "score": correct.ravel() * 1}
+    )
+
+
+def with_items(seeds, items):
+    """A probit model with effects of runs, of items, and of items for each config."""
+
+    def simulate(rng):
+        skill = np.array([0.5, 0.7])
+        ease = rng.normal(size=items) + rng.normal(0, 0.6, (2, 1, items))
+        runs = skill[:, None, None] + rng.normal(0, 0.15, (2, seeds, 1))
+        correct = runs + ease + rng.normal(0, 0.5, (2, seeds, items)) > 0
+        return Case(
+            _item_rows(correct), special.ndtr(skill / np.sqrt(1 + 0.6**2 + 0.15**2 + 0.5**2))
+        )
+
+    return simulate
+
+
+def imagenette_items(rng):
+    correct = public.imagenette_correct().reshape(-1, 3, 6)
+    rows = rng.choice(correct, 300)[..., rng.choice(6, 3, replace=False)].transpose(1, 2, 0)
+    return Case(_item_rows(rows), correct.mean(axis=(0, 2)))
+
+
 _SIGNAL, _FEATURES = np.r_[0.5, 0.4, 0.3, 0.2, np.zeros(16)], (2, 4, 20)
 
 
@@ -222,6 +250,11 @@ for seeds in (3, 5, 10):
     }
 SCENARIOS |= {
     "10 configs, 5 seeds, the one 2.5 sds ahead": scenario(0, configs=10, means=[52.5] + [50] * 9),
+    "10 seeds, the config that is 3× quieter": scenario(0, seeds=10, noise=[0.33, 1, 1, 1, 1]),
+    "10 seeds, the config that is 1.5× noisier": scenario(0, seeds=10, noise=[1.5, 1, 1, 1, 1]),
+    "2 configs, 3 seeds, 100 right or wrong items": with_items(3, 100),
+    "2 configs, 10 seeds, 30 right or wrong items": with_items(10, 30),
+    "real: 3 Imagenette seeds, on each of 300 images": imagenette_items,
     "2 configs, 2 seeds": scenario(configs=2, seeds=2),
     "20 configs, 3 seeds": scenario(configs=20, seeds=3),
     "3 configs, 50 seeds": scenario(configs=3, seeds=50, seed=0.5),

@@ -1,5 +1,6 @@
 """Comparing many labels at once, from their joint draws."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
@@ -18,15 +19,19 @@ _MONTE_CARLO_MARGIN = 1.015
 class Band:
     """Intervals for all pairwise differences that hold together with a given probability.
 
-    Each is the difference of `centres`, plus or minus `critical` of its own posterior sds.
+    Each is the difference of `centres`, plus or minus `critical` of its own posterior sds. With a
+    `baseline`, only the differences from the label at that position are covered (Dunnett 1955).
     """
 
     centres: Floats
     sds: Floats
     critical: float
+    baseline: int | None = None
 
     @classmethod
-    def of(cls, draws: Floats, level: float, least_critical: float = 0.0) -> Self:
+    def of(
+        cls, draws: Floats, level: float, least_critical: float = 0.0, baseline: int | None = None
+    ) -> Self:
         """Find the band from draws shaped (draw, label), by the largest standardised gap."""
         if draws.shape[1] == 2:
             # One pair needs no adjustment: its band is the equal-tailed interval.
@@ -46,7 +51,10 @@ class Band:
         unpaired = own + own[:, None]
         sds = np.sqrt(np.maximum(unpaired - 2 * covariance, 1e-12 * unpaired) + 1e-300)
 
-        if len(centres) <= 3 * _EXTREMES:
+        gaps: Iterable[Floats]
+        if baseline is not None:
+            gaps = [np.abs(errors - errors[baseline]) / sds[baseline, :, None]]
+        elif len(centres) <= 3 * _EXTREMES:
             gaps = (np.abs(errors[:a] - errors[a]) / sds[a, :a, None] for a in range(1, len(sds)))
         else:
             order, rows = np.argsort(errors.T / np.sqrt(own + 1e-300)), np.arange(len(draws))
@@ -54,7 +62,7 @@ class Band:
             lowest = errors[low, rows]
             gaps = ((errors[a, rows] - lowest) / sds[a, low] for a in high)
         largest = np.max([gap.max(axis=0) for gap in gaps], axis=0)
-        return cls(centres, sds, max(float(quantiles(largest, level)), least_critical))
+        return cls(centres, sds, max(float(quantiles(largest, level)), least_critical), baseline)
 
     def interval(self, a: int, b: int) -> tuple[float, float]:
         """The band's interval for a - b."""
@@ -64,6 +72,9 @@ class Band:
     def beats(self, better: str) -> np.ndarray:
         """A matrix that is True where the row's label is credibly better than the column's."""
         above = self.centres[:, None] - self.centres > self.critical * self.sds
+        if self.baseline is not None:
+            is_baseline = np.arange(len(above)) == self.baseline
+            above &= is_baseline[:, None] | is_baseline
         return above if better == "higher" else above.T
 
 

@@ -1,11 +1,13 @@
 """From a posterior and its estimates to ranks, differences and simultaneous intervals."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from howsure.comparisons.band import quantiles, rank_limits, ranks
 from howsure.comparisons.quantity import Quantity
+from howsure.core.errors import InputError
 from howsure.core.interval import SIMULTANEOUS, Interval, by_method
 from howsure.models.closed_forms.posterior import Draws
 
@@ -40,6 +42,11 @@ class Comparisons:
     def difference(self, a: int, b: int) -> Quantity:
         """The `difference` between the labels at two positions."""
         scores, level = self.quantity, self.level
+        if scores.baseline not in (None, a, b):
+            raise InputError(
+                f"Only the comparisons with the baseline, {scores.labels[scores.baseline or 0]!r}, "
+                "were allowed for. To compare any two, leave out baseline=."
+            )
         reach = scores.bounds[1] - scores.bounds[0]
         bounds = -reach, reach
         values = scores.posterior.values
@@ -83,3 +90,11 @@ class Comparisons:
         return {
             SIMULTANEOUS: [Interval(*row, self.level, "confidence", SIMULTANEOUS) for row in rows]
         }
+
+
+def against_baseline(quantity: Quantity, baseline: int) -> Quantity:
+    """The same, with only the comparisons with the label at this position made and allowed for."""
+    if len(quantity) < 2:
+        raise InputError("baseline= needs something else to compare with it.")
+    pairs: Any = quantity.pairs
+    return replace(quantity, baseline=baseline, pairs=pairs and replace(pairs, baseline=baseline))

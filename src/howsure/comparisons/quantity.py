@@ -43,6 +43,8 @@ class Quantity:
         Only where it does not follow the score, as for an sd or a rank.
     least_critical : float
         The fewest posterior sds that a simultaneous interval among over two labels spans each way.
+    baseline : int, optional
+        The position of the one label with which the others are compared.
     own_units : bool
         Whether each label has its own unit, as coefficients do, and so its own rounding.
     group : str
@@ -68,6 +70,7 @@ class Quantity:
     percent: bool = False
     better: Better | None = None
     least_critical: float = 0.0
+    baseline: int | None = None
     own_units: bool = False
     group: str = "posterior"
     pairs: AdjustedPairs | None = None
@@ -134,7 +137,9 @@ class Quantity:
     def band(self, level: float) -> Band:
         """Simultaneous intervals for the differences between the labels."""
         if (level, "band") not in self._cache:
-            self._cache[level, "band"] = Band.of(self.draws, level, self.least_critical)
+            self._cache[level, "band"] = Band.of(
+                self.draws, level, self.least_critical, self.baseline
+            )
         return self._cache[level, "band"]
 
     @cached_property

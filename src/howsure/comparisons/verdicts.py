@@ -28,6 +28,8 @@ class Contrast:
         How many things the two were picked from.
     sequence : Interval, optional
         A confidence sequence, which then decides the verdict.
+    has_baseline : bool
+        Whether only the comparisons with one of the candidates are made.
     """
 
     a: str
@@ -35,6 +37,7 @@ class Contrast:
     rope: float = 0.0
     candidates: int = 2
     sequence: Interval | None = None
+    has_baseline: bool = False
 
     def probabilities(self, difference: Quantity, direction: Better | None) -> dict[str, float]:
         """The probabilities that a is better than b, practically equal to it, and worse."""

@@ -7,7 +7,7 @@ import numpy as np
 from howsure.core.errors import Fix, InputError, ValueOf, counted, listing
 from howsure.core.groups import crossed, repeats, split_rows, varies_within
 from howsure.data.columns import factor_of
-from howsure.data.observations import Observations, Question, one_or_all
+from howsure.data.observations import Observations, Question, has_seeds, one_or_all
 from howsure.data.runs import step_numbers
 from howsure.data.summaries import is_summarised
 
@@ -27,8 +27,11 @@ _OF_RUNS = ("step", "seed", "run", "fold")
 
 def require_independent(found: Observations, question: Question) -> None:
     """Refuse rows that a role relates, where the analysis does not allow for that role."""
+    uses = (
+        (*question.uses, "seed") if question.has_seed_model and has_seeds(found) else question.uses
+    )
     for role in _CAUSES:
-        if role not in question.uses and found.count(role) > 1 and _relates(found, question, role):
+        if role not in uses and found.count(role) > 1 and _relates(found, question, role):
             raise _refusal(found, question, role)
 
 

@@ -24,7 +24,9 @@ def labels_of(rows: Rows, roles: list[str]) -> dict[str, Factor]:
     for role in roles:
         columns = rows.columns[role]
         is_compared = role == "model" and bool(rows.of("score"))
-        if role in rows.inferred and len(columns) == 1 and not is_compared:
+        # A published summary has no seed.
+        may_be_blank = role in rows.inferred or (role == "seed" and bool(rows.of("sd")))
+        if may_be_blank and len(columns) == 1 and not is_compared:
             labels[role] = rows.factor(columns[0])
         else:
             labels[role] = read_labels(rows.frame, rows.options.get(role, role), columns)

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
-from howsure.core.groups import Factor, crossed
+from howsure.core.groups import Factor, crossed, repeats, varies_within
 from howsure.core.scale import Scale
-from howsure.core.types import Floats, Integers
+from howsure.core.types import Floats, Integers, Label
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,12 +30,27 @@ class Question:
         Whether it compares models, so that a table without a column of them must be wide.
     reads_wide : bool
         Whether, where it allows for models, each may have a column of scores.
+    may_diverge : bool
+        Whether a run's score is a loss, so that an empty or infinite one is a run that diverged.
+    has_seed_model : bool
+        Whether items that `has_seeds` go to the model of a seed study.
     """
 
     unit: Literal["item", "run", "row", "any"]
     uses: tuple[str, ...] = ()
     needs_models: bool = False
     reads_wide: bool = True
+    may_diverge: bool = False
+    has_seed_model: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Parts:
+    """The scores whose means are the runs' scores: each one's run, and its other labels."""
+
+    values: Floats
+    run: Integers
+    labels: Mapping[str, Factor]
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +83,10 @@ class Observations:
         Whether the rows come from evaluation logs.
     tasks_are_items : bool
         Whether the column of tasks stands as the item, for want of another.
+    parts : Parts or None
+        Where each observation is a run's mean over items.
+    diverged : mapping
+        The number of runs of each model that were left out, as their loss is empty or infinite.
     """
 
     frame: "pd.DataFrame"
@@ -83,6 +102,8 @@ class Observations:
     inferred: frozenset[str] = frozenset()
     is_log: bool = False
     tasks_are_items: bool = False
+    parts: Parts | None = None
+    diverged: Mapping[Label, int] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -118,6 +139,14 @@ class Observations:
             labels={role: one for role, one in self.labels.items() if role not in roles},
             columns={role: one for role, one in self.columns.items() if role not in roles},
         )
+
+
+def has_seeds(found: Observations) -> bool:
+    """Whether some model was run with several seeds, each on several items of one task."""
+    if found.count("seed") < 2 or "item" not in found.labels or found.count("task") > 1:
+        return False
+    several_seeds = varies_within(found.cells("model"), found.labels["seed"].codes)
+    return several_seeds and repeats(found.cells("model", "seed"))
 
 
 def one_or_all(columns: Sequence[Any]) -> Any:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from howsure.core.checks import check_choice, check_unused, present
 from howsure.core.errors import Fix, InputError, listing
@@ -19,7 +20,7 @@ from howsure.data.measures import metric_names
 from howsure.data.observations import Observations, Question
 from howsure.data.roles import LABELS, with_roles
 from howsure.data.rows import Rows
-from howsure.data.runs import as_runs, at_last_steps
+from howsure.data.runs import CROSSED, as_runs, at_last_steps
 from howsure.data.scores import read_values, with_graded_predictions, with_score
 from howsure.data.splits import split_metric, with_repeats, with_splits
 from howsure.data.summaries import is_summarised, with_summary_columns
@@ -72,7 +73,9 @@ def observe(
         found = _labelled(rows, labelled)
     else:
         rows, wide = scored_rows(rows, question, score, wide, where, missing)
-        found, logged = _scored(rows, _labelled(rows, labelled), wide)
+        has_items = bool(rows.of("item", "crossed"))
+        may_diverge = question.may_diverge and wide is None and not has_items
+        found, logged = _scored(rows, _labelled(rows, labelled), wide, may_diverge)
     if question.unit != "run" and "item" not in rows.ignored and not is_summarised(found):
         found = labelling.with_tasks_as_items(found)
     found = found.noting(*labelling.label_notes(found))
@@ -89,6 +92,7 @@ def observe(
             *limit_notes(found.frame), *shots_notes([stated(found.frame, "shots")])
         )
     if question.unit != "row":
+        found = _without_diverged(found) if may_diverge and missing == "raise" else found
         found = _without_empty_scores(found, missing)
         found = as_runs(found) if question.unit == "run" else found
         found = replace(found, scale=found.scale.with_range(found.values, bounds, percent))
@@ -142,6 +146,7 @@ def scored_rows(
 
 def _labelled(rows: Rows, roles: list[str]) -> Observations:
     labels = labelling.labels_of(rows, [role for role in roles if rows.of(role)])
+    labels |= {f"{CROSSED}{column}": rows.factor(column) for column in rows.of("crossed")}
     count, source = len(rows.frame), rows.source
     return Observations(
         rows.frame,
@@ -156,9 +161,15 @@ def _labelled(rows: Rows, roles: list[str]) -> Observations:
     )
 
 
-def _scored(rows: Rows, found: Observations, wide: str | None) -> tuple[Observations, np.ndarray]:
+def _scored(
+    rows: Rows, found: Observations, wide: str | None, may_diverge: bool
+) -> tuple[Observations, np.ndarray]:
     """Add the scores in long form. Also returns which of their cells held anything."""
     columns, frame = rows.of("score"), rows.frame
+    if may_diverge:
+        is_infinite = pd.to_numeric(frame[columns[0]], errors="coerce").eq(np.inf).fillna(False)
+        rows = replace(rows, frame=frame.copy(deep=False))
+        rows.frame[columns[0]] = frame[columns[0]].mask(is_infinite)
     numbers, notes = read_values(rows)
     logged = frame[columns].notna().to_numpy().ravel(order="F")
     metrics, better = metric_names(rows)
@@ -179,6 +190,19 @@ def _scored(rows: Rows, found: Observations, wide: str | None) -> tuple[Observat
     scale = Scale(tuple(dict.fromkeys([*names, *metrics])), numbers.percent, better=better)
     found = replace(found, values=numbers.values, spreads=numbers.spreads, scale=scale)
     return found.noting(*notes), logged
+
+
+def _without_diverged(found: Observations) -> Observations:
+    """Count each model's runs that have no finite loss, and leave them out."""
+    if not (empty := np.isnan(found.values)).any() or empty.all():
+        return found
+    model = found.labels["model"].take(empty) if "model" in found.labels else None
+    counts = dict(zip(model.levels, model.counts(), strict=True)) if model else {None: empty.sum()}
+    note = (
+        "A loss that is empty or infinite counts as a collapse, and is not in the mean. If those "
+        "runs were only not made, give missing='drop'."
+    )
+    return replace(_without_empty_scores(found, "drop"), diverged=counts).noting(note)
 
 
 def _without_empty_scores(found: Observations, missing: str) -> Observations:

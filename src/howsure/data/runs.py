@@ -12,9 +12,11 @@ from howsure.core.groups import Factor, crossed, first_rows, repeats, varies_wit
 from howsure.core.types import Floats, Integers
 from howsure.data.columns import factor_of, plain_name
 from howsure.data.numbers import parse_number
-from howsure.data.observations import Observations, one_or_all
+from howsure.data.observations import Observations, Parts, one_or_all
 
 _WITHIN_A_RUN = ("item", "attempt", "step", "cluster")
+# The role of each column that `crossed=` names starts with this.
+CROSSED = "crossed "
 _LIKE_ITEMS = re.compile(r"(eval_|test_)?episode|sample|.+_(id|idx|index)")
 _MARKED = re.compile(r"[, ']")
 _IN_THOUSANDS = re.compile(r"[1-9]\d{0,2}([, ']\d{3})+")
@@ -69,7 +71,7 @@ def as_runs(found: Observations) -> Observations:
     if "item" not in found.labels and not {"seed", "run"} & set(found.labels):
         # Then a repeat is a run, and in cross-validation a new split into folds.
         found = _renamed(found, "attempt", "seed" if "fold" in found.labels else "run")
-    if {"item", "attempt"} & set(found.labels):
+    if {"item", "attempt"} & set(found.labels) or _crossed(found):
         found = _averaged(found)
     if "seed" in found.labels or "run" not in found.labels:
         return found.without("run")
@@ -102,7 +104,12 @@ def refuse_repeats(found: Observations, roles: Sequence[str], noun: str = "model
 
 
 def _run_of(found: Observations) -> Integers:
-    return found.cells(*(role for role in found.labels if role not in _WITHIN_A_RUN))
+    within = *_WITHIN_A_RUN, *_crossed(found)
+    return found.cells(*(role for role in found.labels if role not in within))
+
+
+def _crossed(found: Observations) -> list[str]:
+    return [role for role in found.labels if role.startswith(CROSSED)]
 
 
 def _largest(groups: Integers, values: Floats) -> Floats:
@@ -134,21 +141,24 @@ def _renamed(found: Observations, role: str, new: str) -> Observations:
 
 def _averaged(found: Observations) -> Observations:
     """Each run's mean over its items, with attempts averaged first."""
-    run = _run_of(found)
+    run, others = _run_of(found), _crossed(found)
     if not repeats(run):
-        return found.without(*_WITHIN_A_RUN)
+        return found.without(*_WITHIN_A_RUN, *others)
     refuse_repeats(found, list(found.labels))
-    item = crossed(run, found.cells("item"))
-    owner = run[first_rows(item)]
-    sizes = np.bincount(owner)
-    means = np.bincount(owner, np.bincount(item, found.values) / np.bincount(item)) / sizes
-    runs = replace(found.without(*_WITHIN_A_RUN).take(first_rows(run)), values=means, spreads=None)
-    if "item" not in found.labels:
+    item = crossed(run, found.cells("item", *others))
+    rows, values = first_rows(item), np.bincount(item, found.values) / np.bincount(item)
+    sizes = np.bincount(run[rows])
+    means = np.bincount(run[rows], values) / sizes
+    runs = found.without(*_WITHIN_A_RUN, *others).take(first_rows(run))
+    runs = replace(runs, values=means, spreads=None)
+    if "item" not in found.labels and not others:
         return runs.noting("Each run's score is the mean over its attempts.")
+    roles = [role for role in ("item", "cluster", *others) if role in found.labels]
+    parts = Parts(values, run[rows], {role: found.labels[role].take(rows) for role in roles})
     note = "Each run's score is the mean over its items."
     if varies_within(runs.cells("task", "fold"), sizes):
         note += f" The runs have from {sizes.min():,} to {counted(int(sizes.max()), 'item')}."
-    return runs.noting(note)
+    return replace(runs, parts=parts).noting(note)
 
 
 def _telling_apart(found: Observations, cells: Integers) -> list[Any]:

@@ -1,12 +1,14 @@
 """From a table of models × tasks × seeds to each model's runs."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy import special
 
 from howsure.core.errors import Fix, InputError, counted, listing
-from howsure.core.groups import Factor, crossed
+from howsure.core.groups import Factor, crossed, label_text
 from howsure.core.types import Floats, Integers
 from howsure.data.observations import Observations
 from howsure.data.runs import refuse_repeats
@@ -78,6 +80,29 @@ def arrange(
         notes.append(_sharing_note(model, labels["seed"], cell, values))
     notes += dropped
     return data
+
+
+def with_published_baseline(scores: Observations, baseline: Any) -> Observations:
+    """A baseline's one score on a task stands for as many tied runs as the others have."""
+    names = list(map(label_text, scores.labels["model"].levels)) if "model" in scores.labels else []
+    if label_text(baseline) not in names:
+        raise InputError(f"baseline={baseline!r} is not one of the models {listing(names)}.")
+    cells = scores.cells("model", "task")
+    sizes = np.bincount(cells)[cells]
+    is_single = (sizes == 1) & (scores.labels["model"].codes == names.index(label_text(baseline)))
+    if not is_single.any():
+        return scores
+    rows = np.repeat(np.arange(len(scores)), np.where(is_single, max(sizes.max(), 2), 1))
+    repeated = scores.take(rows)
+    labels = dict(repeated.labels)
+    if role := next((role for role in ("seed", "fold") if role in labels), None):
+        old = labels[role]
+        codes = np.where(is_single[rows], len(old.levels) + np.arange(len(rows)), old.codes)
+        labels[role] = Factor.of(old.name, codes)
+    return replace(repeated, labels=labels).noting(
+        f"The single scores of {baseline!r} count as exact. If each is from one run, its luck is "
+        "in no interval here."
+    )
 
 
 def outsized_task_note(data: SuiteRuns, normalised: bool) -> list[str]:
@@ -164,7 +189,8 @@ def _supported(model: Factor, task: Factor, missing: str, notes: list[str]) -> n
     count = int(((model.codes == lacking) & (task.codes == short[0])).sum())
     problem = (
         f"{model.levels[lacking]!r} has {counted(count, 'run')} on {task.levels[short[0]]!r}. "
-        "Every model needs at least 2 on every task, to show how much runs vary."
+        "Every model needs at least 2 on every task, to show how much runs vary, but for a "
+        "published baseline=."
     )
     if not whole.any():
         raise InputError(

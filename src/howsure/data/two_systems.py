@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from howsure.core.errors import Fix, InputError, listing
-from howsure.core.groups import Factor, is_cluster_rule
+from howsure.core.groups import Factor, is_cluster_rule, label_text
 from howsure.data.items import Items, is_table, items_of, read_items
-from howsure.data.observations import Observations, Question
+from howsure.data.observations import Observations, Question, has_seeds
 from howsure.data.pairing import shared_tasks
 
 if TYPE_CHECKING:
     from howsure.data.frames import Source
 
-_OF_ONE = Question("item", ("item", "cluster", "task", "truth"))
-_OF_BOTH = Question("item", (*_OF_ONE.uses, "model"), needs_models=True)
+_OF_ONE = Question("item", ("item", "cluster", "task", "truth"), has_seed_model=True)
+_OF_BOTH = Question("item", (*_OF_ONE.uses, "model"), needs_models=True, has_seed_model=True)
 
 
 def read_sides(
@@ -97,6 +97,56 @@ def read_table_of_two(
             Fix(paired=False),
         )
     return first, second
+
+
+def runs_of_both(
+    first: Items, second: Items, names: tuple[str, str], paired: bool
+) -> Observations | None:
+    """The runs of two systems, if either was run with several seeds; else None."""
+    tables = [side.found for side in (first, second) if side.found is not None]
+    if not any(map(has_seeds, tables)):
+        return None
+    import pandas as pd
+
+    from howsure.data.runs import as_runs
+
+    if len(tables) < 2 or not all("item" in table.labels for table in tables):
+        raise InputError("One side has seeds, so both must be tables with a column of items.")
+    side = np.repeat([0, 1], list(map(len, tables)))
+    labels = {"model": Factor("model", side, names)}
+    for role in "seed", "item", "cluster":
+        if factors := [table.labels[role] for table in tables if role in table.labels]:
+            is_shared = paired and len(factors) == 2
+            each = [
+                _texts(table, role, "" if is_shared else f"{name}: ")
+                for name, table in zip(names, tables, strict=True)
+            ]
+            labels[role] = Factor.of(factors[0].name, np.concatenate(each))
+    if paired and "cluster" in tables[0].labels and "cluster" not in tables[1].labels:
+        # The first side's clusters serve for both, and an item that it lacks is its own.
+        item, cluster = labels["item"], labels["cluster"]
+        of_item = len(cluster.levels) + np.arange(len(item.levels))
+        of_item[item.codes[side == 0]] = cluster.codes[side == 0]
+        labels["cluster"] = Factor.of(cluster.name, of_item[item.codes])
+    both = replace(
+        tables[0],
+        frame=pd.concat([table.frame for table in tables]),
+        labels=labels,
+        notes=(*tables[0].notes, *tables[1].notes),
+        positions=np.arange(len(side)),
+        total=len(side),
+        values=np.concatenate([table.values for table in tables]),
+        spreads=None,
+    )
+    return as_runs(both)
+
+
+def _texts(found: Observations, role: str, prefix: str) -> np.ndarray:
+    """Each row's label as text, so that 7 matches "7" from a file."""
+    if role not in found.labels:
+        return np.full(len(found), prefix, object)
+    factor = found.labels[role]
+    return np.array([prefix + label_text(x) for x in factor.levels], object)[factor.codes]
 
 
 def _on_shared_tasks(a: "Source", b: "Source", where: Any) -> tuple["Source", "Source"]:

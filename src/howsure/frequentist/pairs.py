@@ -31,10 +31,19 @@ class AdjustedPairs(ABC):
     def _p_values(self, a: Integers, b: Integers) -> Floats:
         """The unadjusted tests of these pairs."""
 
+    @property
+    def _family(self) -> tuple[Integers, Integers]:
+        """The pairs that are tested: all, or those with the `baseline` of a type that has one."""
+        a, b = np.triu_indices(len(self), 1)
+        if (baseline := getattr(self, "baseline", None)) is None:
+            return a, b
+        made = (a == baseline) | (b == baseline)
+        return a[made], b[made]
+
     @cached_property
     def adjusted(self) -> Floats:
         """The adjusted p-values, as a symmetric matrix with 1 on its diagonal."""
-        a, b = np.triu_indices(len(self), 1)
+        a, b = self._family
         matrix = np.ones((len(self), len(self)))
         matrix[a, b] = matrix[b, a] = adjust_p_values(self._p_values(a, b), method=self.adjust)
         return matrix
@@ -49,7 +58,7 @@ class AdjustedPairs(ABC):
             return []
         if len(self) == 2:
             return [alone]
-        family = self.adjusted[np.triu_indices(len(self), 1)]
+        family = self.adjusted[self._family]
         together = self.alone(a, b, level_of_each(family, self.adjust, level)) or alone
         p_value = max(self.adjusted[a, b], alone.p_value or 0)
         return [alone, replace(together, level=level, method=SIMULTANEOUS, p_value=p_value)]
@@ -64,6 +73,7 @@ class Pairs(AdjustedPairs):
     df: Floats
     method: str = "t"
     adjust: str = "holm"
+    baseline: int | None = None
 
     @classmethod
     def of(

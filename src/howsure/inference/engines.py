@@ -11,7 +11,8 @@ from howsure.core.interrupts import holding_ctrl_c
 from howsure.core.progress import progress_bar
 from howsure.core.refusals import end_of_input
 from howsure.inference.sample import Sample
-from howsure.models.base import Joint, Model, Reduction
+from howsure.models.base import Joint, Model, Reduction, Submodel
+from howsure.models.closed_forms.posterior import Draws
 
 ENGINES = ("auto", "exact", "importance", "nuts")
 
@@ -27,6 +28,11 @@ def infer(model: Model, engine: str, rng: np.random.Generator, start: Any = None
         first, *others = model.parts
         samples = [infer(first, engine, rng), *(infer(part, "auto", rng) for part in others)]
         return reduce(lambda found, other: found.beside(other, rng), samples)
+
+    if isinstance(model, Submodel):
+        inner = infer(model.model, engine, rng)
+        kept = Draws(inner[model.variable].values[..., model.places])
+        return Sample({model.name: kept}, inner.diagnostics)
 
     if engine in ("auto", "exact") or not model.has_graph:
         if (variables := model.closed_form(rng)) is not None:

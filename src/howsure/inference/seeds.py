@@ -11,12 +11,13 @@ end, so that R-hat compares the groups, as the nested R-hat of Margossian and ot
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import permutations
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from howsure.core.groups import first_rows
+from howsure.core.groups import first_rows, varies_within
 from howsure.core.progress import Progress, progress_bar
 from howsure.core.types import Floats, Integers
 from howsure.frequentist.seeds.study import OWN_TERMS, SHARED_IN
@@ -24,7 +25,7 @@ from howsure.inference.diagnostics import CHAINS, FEWEST_EFFECTIVE, Diagnostics
 from howsure.inference.sample import Sample
 from howsure.models.sd_prior import SdPrior
 from howsure.models.seeds.model import SeedModel
-from howsure.models.seeds.priors import log_f
+from howsure.models.seeds.noise import log_odds_density
 from howsure.models.seeds.quantities import STUDENT_DF, centres
 
 _WARM_UP = 16
@@ -43,8 +44,8 @@ _FEW_CONFIGS = 4
 _DIAGNOSED = 6
 # The sd between the groups' starting values of a log sd.
 _DISPERSION = 0.5
-# Each first term's levels are made up of the second's.
-_NESTED = (("seed", "own_seed"), ("fold", "own_fold"), ("seed", "seed_fold"), ("fold", "seed_fold"))
+# Every other Metropolis step is so many times as long, to reach a long tail.
+_LONG_STEP = 3.0
 
 
 def sample_seeds(model: SeedModel, rng: np.random.Generator) -> Sample:
@@ -109,9 +110,9 @@ class _Term:
     @classmethod
     def of(cls, model: SeedModel, name: str) -> "_Term":
         runs, loadings = model.study.runs, model.study.loadings(name)
-        codes, config = runs.codes(name), runs.config.codes
+        codes, config = model.study.codes(name), runs.config.codes
         design, ones = _Design(codes, loadings[config]), np.ones(codes.max() + 1)
-        owners = config[first_rows(codes)] * (name in OWN_TERMS)
+        owners = model.study.owners(name)[config[first_rows(codes)]]
 
         links = design.sums @ _Design(config, loadings[config]).to_rows
         links.eliminate_zeros()
@@ -128,10 +129,21 @@ class _Chains:
     def __init__(self, model: SeedModel, count: int, rng: np.random.Generator) -> None:
         study, runs, priors = model.study, model.study.runs, model.priors
         self.model, self.priors, self.rng = model, priors, rng
-        self.terms = {name: _Term.of(model, name) for name in study.terms[:-1]}
+        self.terms = {name: _Term.of(model, name) for name in study.effects}
+        self.least = {name: added[:, None] for name, added in priors.added.items()}
         self.nested = dict(self._nested_designs())
         self.config = runs.config.codes
         self.by_config = _Design(self.config, np.ones(len(self.config))).sums
+        self.by_group = {
+            name: [
+                _Design(codes, np.ones(len(codes))).sums
+                for codes in (
+                    one.group[self.config],
+                    one.group[self.config[first_rows(study.codes(name))]],
+                )
+            ]
+            for name, one in study.families.items()
+        }
         self.counts = runs.config.counts()[:, None]
         self.centres = centres(study, model.student).clip(priors.lowest, priors.highest)[:, None]
         self.lowest = priors.lowest[:, None] - self.centres
@@ -144,6 +156,8 @@ class _Chains:
         }
         self.log_sds = {}
         for name, rough in priors.rough.items():
+            if name == "odds" and not priors.is_pooled:
+                continue
             starts = rng.normal(np.log(rough)[:, None], _DISPERSION, (len(rough), CHAINS))
             self.log_sds[name] = np.repeat(starts, count // CHAINS, axis=1)
         self.steps: dict[object, Floats] = {}
@@ -181,11 +195,15 @@ class _Chains:
 
     def _sweep(self) -> None:
         if self.model.student:
-            squares = self.residuals**2 / self._noise_variance(self.log_sds["noise"])[self.config]
+            squares = (
+                self.residuals**2 / self._variance("noise", self.log_sds["noise"])[self.config]
+            )
             self.weights = self.rng.chisquare(STUDENT_DF + 1, squares.shape) / (
                 STUDENT_DF + squares
             )
         for name, term in self.terms.items():
+            if name in self.model.study.families and self.model.study.own_term(name) == "noise":
+                self._update_members(name)
             self._update_term(name, "noise", term.runs, self.residuals)
         for (outer, inner), design in self.nested.items():
             self._update_term(outer, inner, design, self.effects[inner])
@@ -200,16 +218,15 @@ class _Chains:
         """
         if (name, inner) in self.moved_jointly:
             self._update_jointly(name, inner, design, residuals)
-        sds, prior = self.terms[name].sds, self.priors.sds[name]
+        sds = self.terms[name].sds
         precision = self._precision(inner, self.log_sds[inner])
         information = design.squared_sums @ precision
         totals = design.sums @ (precision * residuals) + information * self.effects[name]
         squares = totals * (totals / np.maximum(information, 1e-300))
 
         def log_density(logs: Floats) -> Floats:
-            sd = np.exp(logs)
-            gain = 1 + information * (sds.to_rows @ sd**2)
-            return _log_prior(prior, sd) - sds.sums @ (np.log(gain) + squares / gain) / 2
+            gain = 1 + information * (sds.to_rows @ self._variance(name, logs))
+            return self._log_prior(name, logs) - sds.sums @ (np.log(gain) + squares / gain) / 2
 
         self.log_sds[name] = self._metropolis((name, inner), log_density, self.log_sds[name])
         variance = 1 / (information + self._precision(name, self.log_sds[name]))
@@ -224,7 +241,7 @@ class _Chains:
         multiple of the difference between two earlier states (ter Braak and Vrugt 2008).
         """
         sums = residuals + design.to_rows @ self.effects[name]
-        variance = np.exp(2 * self.log_sds[name])
+        variance = 1 / self._precision(name, self.log_sds[name])
         top = "typical" if inner == "noise" else inner
 
         def log_density(logs: dict[str, Floats]) -> Floats:
@@ -233,7 +250,7 @@ class _Chains:
             totals = design.sums @ (precision * sums)
             deviance = (precision * sums**2 - np.log(precision)).sum(axis=0)
             deviance += (np.log(gain) - variance * totals * totals / gain).sum(axis=0)
-            density = self.priors.sds[top].log_density(np.exp(logs[top].T))
+            density = self._log_prior(top, logs[top]).sum(axis=0)
             if inner == "noise":
                 density += self._noise_log_prior(logs["noise"], logs["typical"]).sum(axis=0)
             return density - deviance / 2
@@ -253,6 +270,31 @@ class _Chains:
             current = np.where(accepted, proposed, current)
         self.log_sds |= state
 
+    def _update_members(self, name: str) -> None:
+        """Propose the noise of one member of each family from its prior, without their effects.
+
+        Given those effects, a config could hardly trade its share in them for noise of its own.
+        """
+        design, group = self.terms[name].runs, self.model.study.families[name].group
+        sums = self.residuals + design.to_rows @ self.effects[name]
+        variance = 1 / self._precision(name, self.log_sds[name])
+        by_row, by_level = self.by_group[name]
+
+        def log_likelihood(logs: Floats) -> Floats:
+            precision = self._precision("noise", logs)
+            gain = 1 + variance * (design.squared_sums @ precision)
+            totals = design.sums @ (precision * sums)
+            deviance = by_row @ (precision * sums**2 - np.log(precision))
+            return -(deviance + by_level @ (np.log(gain) - variance * totals * totals / gain)) / 2
+
+        logs, shuffled = self.log_sds["noise"], self.rng.permutation(len(group))
+        is_chosen = np.isin(np.arange(len(group)), shuffled[first_rows(group[shuffled])])
+        from_prior = self._pooled_noise(np.zeros(logs.shape), np.zeros((len(logs), 1)))
+        proposal = np.where(is_chosen[:, None], from_prior, logs)
+        gain = log_likelihood(proposal) - log_likelihood(logs)
+        accepted = gain > -self.rng.standard_exponential(gain.shape)
+        self.log_sds["noise"] = np.where(accepted[group], proposal, logs)
+
     def _shift_means(self, name: str) -> None:
         """Redraw the average of each group of effects, and move the means to make up for it."""
         term, effects = self.terms[name], self.effects[name]
@@ -271,43 +313,56 @@ class _Chains:
         weighted = self.residuals if weights is None else weights * self.residuals
         total = self.counts if weights is None else self.by_config @ weights
         average = self.by_config @ weighted / total
-        squares = np.maximum(self.by_config @ (weighted * self.residuals) - total * average**2, 0)
+        about_means = self.by_config @ (weighted * self.residuals)
+        squares = np.maximum(about_means - total * average**2, 0)
 
         def log_posterior(logs: Floats) -> Floats:
-            variance = self._noise_variance(logs)
+            variance = self._variance("noise", logs)
             log_likelihood = ((1 - self.counts) * np.log(variance) - squares / variance) / 2
-            return log_likelihood + self._noise_log_prior(logs, self.log_sds["typical"])
+            return log_likelihood + self._noise_log_prior(logs, logs)
 
-        logs = self._metropolis("noise", log_posterior, self.log_sds["noise"])
-        se = np.sqrt(self._noise_variance(logs) / total)
+        if self.priors.is_pooled:
+            self._update_pooling(about_means)
+            logs = self._pooled_noise(squares, self.counts - 1)
+        else:
+            logs = self._metropolis("noise", log_posterior, self.log_sds["noise"])
+        se = np.sqrt(self._variance("noise", logs) / total)
         change = average + se * self.rng.standard_normal(se.shape)
-        refused = self._is_outside(self.means + change)
-        change[refused] = 0
-        self.log_sds["noise"] = np.where(refused, self.log_sds["noise"], logs)
+        if (refused := self._is_outside(self.means + change)).any():
+            # What is kept must be a draw given the means that stay.
+            is_stale = self.priors.is_pooled
+            kept = (
+                self._pooled_noise(about_means, self.counts) if is_stale else self.log_sds["noise"]
+            )
+            change[refused], logs = 0, np.where(refused, kept, logs)
+        self.log_sds["noise"] = logs
         self.means += change
         self.residuals -= change[self.config]
-        if self.priors.is_pooled:
-            self._update_typical(squares + total * (average - change) ** 2)
-        else:
-            self.log_sds["typical"] = self.log_sds["noise"]
+        if not self.priors.is_pooled:
+            self.log_sds["typical"] = logs
 
-    def _update_typical(self, squares: Floats) -> None:
-        """Given the noise sds, and then given their ratios to it (Yu and Meng 2011)."""
-        prior, noise = self.priors.sds["typical"], self.log_sds["noise"]
+    def _update_pooling(self, squares: Floats) -> None:
+        """The typical sd and then the odds of an exception, with the noise sds integrated out."""
+        prior = self.priors.noise
+        weights = prior.weights(np.exp(self.log_sds["odds"]))
 
-        def given_sds(logs: Floats) -> Floats:
-            return _log_prior(prior, np.exp(logs)) + self._noise_log_prior(noise, logs).sum(axis=0)
+        def of_typical(logs: Floats) -> Floats:
+            evidence = (weights * prior.evidence(np.exp(logs), squares, self.counts)).sum(axis=0)
+            return self._log_prior("typical", logs) + np.log(evidence).sum(axis=0)
 
-        before = self._metropolis("typical", given_sds, self.log_sds["typical"])
-        participation = self.priors.participation[:, None]
+        self.log_sds["typical"] = self._metropolis("typical", of_typical, self.log_sds["typical"])
+        evidence = prior.evidence(np.exp(self.log_sds["typical"]), squares, self.counts)
 
-        def given_ratios(logs: Floats) -> Floats:
-            variance = self._noise_variance(noise + participation * (logs - before))
-            deviance = self.counts * np.log(variance) + squares / variance
-            return _log_prior(prior, np.exp(logs)) - deviance.sum(axis=0) / 2
+        def of_odds(logs: Floats) -> Floats:
+            odds = np.exp(logs)
+            mixed = (prior.weights(odds) * evidence).sum(axis=0)
+            return log_odds_density(odds) + np.log(mixed).sum(axis=0)
 
-        after = self._metropolis("typical and noise", given_ratios, before)
-        self.log_sds |= {"typical": after, "noise": noise + participation * (after - before)}
+        self.log_sds["odds"] = self._metropolis("odds", of_odds, self.log_sds["odds"])
+
+    def _pooled_noise(self, squares: Floats, df: Floats) -> Floats:
+        typical, odds = np.exp(self.log_sds["typical"]), np.exp(self.log_sds["odds"])
+        return np.log(self.priors.noise.conditional(typical, odds, squares, df, self.rng))
 
     def _metropolis(
         self, move: object, log_density: Callable[[Floats], Floats], logs: Floats
@@ -317,6 +372,7 @@ class _Chains:
         current = log_density(logs)
         jumps = self.rng.uniform(-1, 1, (_STEPS, *logs.shape))
         jumps += np.copysign(0.5, jumps)
+        jumps[1::2] *= _LONG_STEP
         thresholds = -self.rng.standard_exponential(jumps.shape)
         for jump, threshold in zip(jumps, thresholds, strict=True):
             proposal = logs + size * jump
@@ -333,48 +389,61 @@ class _Chains:
     def _precision(self, name: str, logs: Floats) -> Floats:
         """Of each of a term's values, given its log sds."""
         if name != "noise":
-            return self.terms[name].sds.to_rows @ np.exp(-2 * logs)
-        precision = (1 / self._noise_variance(logs))[self.config]
+            return self.terms[name].sds.to_rows @ (1 / self._variance(name, logs))
+        precision = (1 / self._variance("noise", logs))[self.config]
         return precision if self.weights is None else precision * self.weights
 
-    def _noise_variance(self, logs: Floats) -> Floats:
-        return np.exp(2 * logs) + self.model.study.floor[:, None]
+    def _variance(self, name: str, logs: Floats) -> Floats:
+        return np.exp(2 * logs) + self.least.get(name, 0)
+
+    def _log_prior(self, name: str, logs: Floats) -> Floats:
+        """Of each log sd at the top of the hierarchy, with the likelihood of any earlier sd."""
+        prior = self.priors.sds[name]
+        apart = SdPrior(prior.lower[:, None, None], prior.upper[:, None, None])
+        density = apart.log_density(np.exp(logs)[:, None])
+        if self.priors.earlier:
+            both = self.log_sds | {name: logs}
+            parts = (np.exp(2 * both[one]) for one in ("typical", "seed") if one in both)
+            density = density + self.priors.log_earlier(sum(parts))
+        return density
 
     def _noise_log_prior(self, logs: Floats, log_typical: Floats) -> Floats:
-        priors = self.priors
-        if not priors.is_pooled:
-            return _log_prior(priors.sds["typical"], np.exp(logs))
-        gaps = logs - priors.noise_centre(log_typical.T).T
-        return log_f(gaps, priors.below[:, None], priors.above[:, None])
+        if not self.priors.is_pooled:
+            return self._log_prior("typical", logs)
+        return self.priors.noise.log_density(
+            *map(np.exp, (logs, log_typical, self.log_sds["odds"]))
+        )
 
     def _is_outside(self, means: Floats) -> np.ndarray:
         return (means < self.lowest) | (means > self.highest)
 
     def _barely_shared(self) -> Iterator[tuple[str, str]]:
-        """Each effect that few configs share, with the term that holds their own part of it."""
+        """Each effect that few share, with the term that holds their own part of it."""
         study = self.model.study
         for level, stratum in study.strata.items():
-            own = "noise" if level == study.home("noise") else f"own_{level}"
-            if ((stratum.loadings > 0) & (stratum.df > 0)).sum() <= _FEW_CONFIGS:
-                yield SHARED_IN[level], own
+            if (shared := SHARED_IN[level]) not in self.terms:
+                continue
+            configs = ((stratum.loadings > 0) & (stratum.df > 0)).sum()
+            if families := study.families.get(family := f"family_{shared}"):
+                if families.group.max() < _FEW_CONFIGS:
+                    yield shared, family
+                if configs <= 2 * _FEW_CONFIGS and study.own_term(shared) != "noise":
+                    yield family, study.own_term(shared)
+            elif configs <= _FEW_CONFIGS:
+                yield shared, study.own_term(shared)
 
     def _nested_designs(self) -> Iterator[tuple[tuple[str, str], _Design]]:
         """For each pair of terms whose inner one can absorb the outer, how it does so."""
-        study, runs = self.model.study, self.model.study.runs
-        for outer, inner in _NESTED:
-            if outer not in self.terms or inner not in self.terms:
+        study, config = self.model.study, self.model.study.runs.config.codes
+        for outer, inner in permutations(self.terms, 2):
+            codes, inner_codes = study.codes(outer), study.codes(inner)
+            if varies_within(inner_codes, codes):
                 continue
-            rows = first_rows(runs.codes(inner))
+            rows = first_rows(inner_codes)
             if inner in OWN_TERMS:
-                loadings = study.loadings(outer)[runs.config.codes[rows]]
+                loadings = study.loadings(outer)[config[rows]]
             elif np.array_equal(study.loadings(outer), study.loadings(inner)):
                 loadings = np.ones(len(rows))
             else:
                 continue
-            yield (outer, inner), _Design(runs.codes(outer)[rows], loadings)
-
-
-def _log_prior(prior: SdPrior, sds: Floats) -> Floats:
-    """Of each log sd apart, for sds shaped (sd, chain)."""
-    apart = SdPrior(prior.lower[:, None, None], prior.upper[:, None, None])
-    return apart.log_density(sds[:, None])
+            yield (outer, inner), _Design(codes[rows], loadings)

@@ -11,7 +11,7 @@ import numpy as np
 from howsure.core.errors import InputError
 from howsure.core.groups import coordinate
 from howsure.core.interrupts import holding_ctrl_c
-from howsure.core.types import Floats, Label
+from howsure.core.types import Floats, Integers, Label
 from howsure.models.closed_forms.posterior import Posterior
 from howsure.models.compile_folder import ensure_compile_folder
 from howsure.models.symptoms import Symptom
@@ -185,11 +185,34 @@ class Joint(Model):
         return self.simulated.too_small()
 
 
+@dataclass(frozen=True, eq=False)
+class Submodel(Model):
+    """A model whose names would clash with another's, so that they start with `prefix`.
+
+    Of its variables, only `variable` is kept, as `name`, with its labels in the order `places`.
+    """
+
+    kind: ClassVar = "rows"
+
+    model: Model
+    prefix: str
+    variable: str
+    name: str
+    places: Integers
+    dim: str
+
+    def define(self, pm: Any) -> None:
+        with pm.Model(name=self.prefix) as inner:
+            self.model.define(pm)
+        pm.Deterministic(self.name, inner[self.variable][self.places], dims=self.dim)
+
+
 def add_dim(pm: Any, dim: str, labels: Sequence[Label]) -> str | None:
     """Give the open model a dimension, and return what `dims=` takes: None without labels."""
     if not len(labels):
         return None
-    pm.modelcontext(None).add_coord(dim, coordinate(labels))
+    graph = pm.modelcontext(None)
+    graph.add_coord(dim := graph.name_for(dim), coordinate(labels))
     return dim
 
 

@@ -85,6 +85,8 @@ class PartialPooling(Model, NumpyLikelihood):
         Of the error that a label shares with no other.
     shared_variance : float
         Of the error that moves all labels alike, as one test set does. Pooling cannot reduce it.
+    apart : tuple of int
+        The positions of labels that are known to be of another kind, and so keep their estimates.
     """
 
     kind: ClassVar = "estimates"
@@ -97,6 +99,7 @@ class PartialPooling(Model, NumpyLikelihood):
     shared_variance: float
     bounds: Bounds
     draws: int
+    apart: tuple[int, ...] = ()
 
     @classmethod
     def of(
@@ -225,7 +228,11 @@ class PartialPooling(Model, NumpyLikelihood):
         axes = (1,) * spread.ndim
         error = (self.own_variance[rows].reshape(-1, *axes) + self._typical_variance) / 2
         squared = _EXCEPTION_SDS.reshape(-1, 1, *axes) ** 2
-        return spread**2 * (1 + squared) + squared * error
+        variance = spread**2 * (1 + squared) + squared * error
+        if not self.apart:
+            return variance
+        is_apart = np.isin(np.arange(len(self.linked)), self.apart)[rows].reshape(-1, *axes)
+        return variance + is_apart * _EXCEPTION_SDS[-1] ** 2 * error
 
     def _odds(
         self, rows: slice, centre: Floats, population: Floats

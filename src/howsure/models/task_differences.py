@@ -39,6 +39,8 @@ class TaskDifferences(Model):
     reach : float
         The largest difference that there can be.
     tail_rate : float
+    by_task : bool
+        Whether each task's own true difference is drawn too, as `shrunk_difference`.
     """
 
     kind: ClassVar = "estimates"
@@ -48,13 +50,14 @@ class TaskDifferences(Model):
     scale: float
     reach: float
     tail_rate: float = TAIL_RATE
+    by_task: bool = False
 
     @classmethod
-    def of(cls, gaps: TaskGaps, reach: float) -> Self:
+    def of(cls, gaps: TaskGaps, reach: float, by_task: bool = False) -> Self:
         """With weak priors on the scale of these differences."""
         noise = np.hypot(np.median(gaps.errors), gaps.shared_error)
         scale = float(np.hypot(gaps.differences.std(ddof=1), noise))
-        return cls(gaps, float(np.median(gaps.differences)), scale, reach)
+        return cls(gaps, float(np.median(gaps.differences)), scale, reach, by_task=by_task)
 
     def define(self, pm: Any) -> None:
         gaps, count = self.gaps, len(self.gaps.tasks)
@@ -81,8 +84,11 @@ class TaskDifferences(Model):
 
         # A new task has the true difference of one that was seen, or another from the Student-t.
         reliability = task_sd**2 / variance
-        unsure = pm.math.sqrt(reliability) * gaps.errors * pm.Normal("seen_deviation")
+        unsure = pm.math.sqrt(reliability) * gaps.errors * pm.Normal("seen_deviation", dims=task)
         seen = typical + reliability * (observed - expected) + unsure
+        pm.Deterministic(
+            "shrunk_difference", pm.math.clip(seen, -self.reach, self.reach), dims=task
+        )
         unseen = typical + spread * pm.StudentT("unseen_deviation", df)
         pick = pm.math.floor(pm.Uniform("pick", 0, count + SHAPE_WEIGHT)).astype(int)
         new = pm.math.concatenate([seen, unseen[None]])[pm.math.minimum(pick, count)]
@@ -182,12 +188,18 @@ class TaskDifferences(Model):
         variables, gaps = self._variables(points), self.gaps
         typical = variables["typical_difference"]
         expected, spread, df = self._parameters(variables)
+
+        def true_difference(task: Any) -> Floats:
+            residual, error = gaps.differences[task] - expected, gaps.errors[task]
+            task_sd = spread / np.sqrt(_precision(residual, error, spread, df, rng))
+            reliability = (task_sd / np.hypot(task_sd, error)) ** 2
+            return rng.normal(typical + reliability * residual, np.sqrt(reliability) * error)
+
         pick = rng.integers(len(gaps.tasks) + SHAPE_WEIGHT, size=len(points))
-        residual = gaps.differences.take(pick, mode="clip") - expected
-        error = gaps.errors.take(pick, mode="clip")
-        task_sd = spread / np.sqrt(_precision(residual, error, spread, df, rng))
-        reliability = (task_sd / np.hypot(task_sd, error)) ** 2
-        seen = rng.normal(typical + reliability * residual, np.sqrt(reliability) * error)
+        seen = true_difference(np.minimum(pick, len(gaps.tasks) - 1))
+        if self.by_task:
+            each = np.transpose([true_difference(task) for task in range(len(gaps.tasks))])
+            variables["shrunk_difference"] = each.clip(-self.reach, self.reach)
         unseen = typical + spread * rng.standard_t(df)
         new = np.where(pick < len(gaps.tasks), seen, unseen)
         return variables | {"difference": np.clip(new, -self.reach, self.reach)}

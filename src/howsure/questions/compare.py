@@ -19,7 +19,7 @@ from howsure.core.scale import resolve_better, resolve_resolution
 from howsure.core.types import UNIT, Better, Bounds, Engine, Missing, Rng, Weight
 from howsure.data.items import is_table
 from howsure.data.pairing import pair
-from howsure.data.two_systems import read_sides, read_table_of_two
+from howsure.data.two_systems import read_sides, read_table_of_two, runs_of_both
 from howsure.frequentist.proportions import difference_of_intervals
 from howsure.inference.engines import ENGINES, infer
 from howsure.inference.sample import Sample
@@ -63,7 +63,7 @@ def compare(
     Right and wrong answers on shared items get a Dirichlet posterior beside the Bonett-Price
     interval and McNemar's test. Graded scores get the posterior of `mean` for their differences,
     beside the t interval.
-    The items count as a random sample; the noise of retraining is not included (see `seeds`).
+    The items count as a random sample. Where the tables have seeds, so do those, as in `seeds`.
 
     Parameters
     ----------
@@ -172,6 +172,21 @@ def compare(
         else:
             raise InputError("Give both a and b, or one table with score=[column_a, column_b].")
         called = _distinct(given, (first.model, second.model), (_name(a), _name(b)))
+        if runs := runs_of_both(first, second, called, paired is not False):
+            if sequential or weight != "item":
+                raise InputError("With seeds, neither sequential= nor weight= can be used.")
+            from howsure.results.seed_study import SeedBeliefs, SeedOptions, seed_study
+
+            settings = SeedOptions(
+                better=resolve_better(better, first.scale, second.scale),
+                level=level,
+                engine=engine,
+                beliefs=SeedBeliefs.of(None if prior is None else {"difference": {called: prior}}),
+                resolution=resolution,
+                missing=missing,
+            )
+            runs = replace(runs, scale=first.scale.with_range(runs.parts.values, bounds, percent))  # type: ignore[union-attr]
+            return seed_study(runs, settings, generator).compare(*called, rope=rope)
         both = pair(first, second, paired, missing)
         first, second, notes, dropped = both.a, both.b, list(both.notes), []
         better = resolve_better(better, first.scale, second.scale)

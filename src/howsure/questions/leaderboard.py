@@ -25,8 +25,9 @@ from howsure.data.leaderboard import (
     refuse_runs,
     with_models,
 )
-from howsure.data.observations import Question
+from howsure.data.observations import Question, has_seeds
 from howsure.data.observe import observe
+from howsure.data.runs import as_runs
 from howsure.data.summaries import is_summarised, summaries_of, summary_columns
 from howsure.frequentist.board import Board, Part, from_items, from_published
 from howsure.frequentist.multiplicity import ADJUSTMENTS
@@ -76,6 +77,7 @@ def leaderboard(
     Models are paired on the items that they share, repeated attempts at an item count as one
     cluster, and a model that skipped items is judged on all of them. Ranks and verdicts allow for
     every pairwise comparison. The items count as a random sample, and any tasks as fixed.
+    Where the models were run with several seeds, the model is that of `seeds`.
 
     Parameters
     ----------
@@ -160,7 +162,7 @@ def leaderboard(
         data = named_by_index(data, published)
     found = observe(
         data,
-        Question("item", _USES, needs_models=not published),
+        Question("item", _USES, needs_models=not published, has_seed_model=True),
         roles,
         score=score,
         columns=summary_columns(n, sd, se),
@@ -171,6 +173,21 @@ def leaderboard(
     )
     if weight != "item" and weight not in found.labels:
         raise InputError(f"weight={weight!r} needs {weight}=.")
+    if has_seeds(found):
+        check_unused("with seeds", k=k, prior=prior, weight=None if weight == "item" else weight)
+        from howsure.results.seed_study import SeedOptions, seed_study
+
+        options = SeedOptions(
+            better=resolve_better(better, found.scale),
+            level=level,
+            engine=engine,
+            resolution=resolution,
+            missing=missing,
+            adjust=adjust,
+            main="score",
+        )
+        runs = replace(as_runs(found), scale=found.scale.with_range(found.values, bounds, percent))
+        return seed_study(runs, options, generator)
     refuse_runs(found)
     found = of_shared_tasks(found)
     notes += found.notes

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from howsure.comparisons.comparisons import Comparisons
+from howsure.comparisons.comparisons import Comparisons, against_baseline
 from howsure.core.checks import (
     check_choice,
     check_count,
@@ -25,7 +25,7 @@ from howsure.data.frames import is_matrices
 from howsure.data.observations import Question
 from howsure.data.observe import observe
 from howsure.data.reference_scores import reference_scores
-from howsure.data.suite import arrange, outsized_task_note
+from howsure.data.suite import arrange, outsized_task_note, with_published_baseline
 from howsure.data.task_runs import SuiteRuns
 from howsure.frequentist.suite import METHODS
 from howsure.inference.engines import infer
@@ -53,6 +53,7 @@ def suite(
     step: Any = None,
     columns: Literal["model", "task", "seed", "fold"] | None = None,
     shared_runs: bool | None = None,
+    baseline: Any = None,
     reference: Any = None,
     anchors: Any = None,
     target: float | None = None,
@@ -99,6 +100,9 @@ def suite(
         Whether a seed is one trained model that every task scored, so that its scores are
         resampled together. By default it is, wherever tasks have seeds with the same label or
         arrays have the same row. False gives narrower intervals, for tasks with their own runs.
+    baseline : label, optional
+        The model with which the others are compared. It may have one published score on a task,
+        which then counts as exact.
     reference : dict, data frame or path, optional
         Two scores for each task, which become 0 and 1, such as a random agent's and a human's:
         `{task: (random, human)}`, or a table with the task's column and two more.
@@ -167,6 +171,7 @@ def suite(
             "For runs on a single task, use howsure.seeds.",
             Fix("seeds"),
         )
+    scores = scores if baseline is None else with_published_baseline(scores, baseline)
     notes += scores.notes
     values, tasks, scale = scores.values, scores.labels["task"], scores.scale
     better, rounding = resolve_better(better, scale), resolve_resolution(values, resolution)
@@ -197,6 +202,11 @@ def suite(
     sample = infer(bootstrap, "auto", generator)
     about = {"normalised": reference is not None, "method": method, "resamples": resamples}
     quantities = quantities_of(bootstrap, bootstrap.series, sample, about, level, generator)
+    if baseline is not None:
+        position = quantities[0].position(baseline)
+        quantities = [
+            against_baseline(one, position) if one.name in AGGREGATES else one for one in quantities
+        ]
     if len(runs.models) > 1:
         quantities.insert(len(AGGREGATES), Comparisons(quantities[0], level).ranks(better))
     result = Result.of(

@@ -162,7 +162,7 @@ def report(
         "Comparisons": [as_html(blocks)] if (blocks := comparisons(result, rope)) else [],
         "What the data is": [bullets(inferred)],
         "Model checks": _checks(result),
-        "Methods": [as_html([methods(result, design.analysis)])],
+        "Methods": [as_html([methods(result, _model_of(result, design))])],
         "To reproduce": [
             code(_command(data, given | {"better": better, "rope": rope} | shared)),
             as_html([_versions()]),
@@ -197,6 +197,11 @@ def _analyse(
     result = function(*design.arguments, **options)
     result.notes += [str(note) for note in design.notes if note not in result.notes]
     return result
+
+
+def _model_of(result: Result, design: Experiment) -> str:
+    """Any question takes the model of a seed study where its data has seeds."""
+    return "seeds" if result.fitted.analysis == "seeds" else design.analysis
 
 
 def _plots(result: Result) -> list[str]:

@@ -5,7 +5,14 @@ from importlib.metadata import version
 from howsure.core.groups import label_text
 from howsure.core.notes import caveat
 from howsure.results.digits import chance, level_text
-from howsure.results.display import contenders, digits_for, estimate_text, method_name, name_list
+from howsure.results.display import (
+    collapse_sentence,
+    contenders,
+    digits_for,
+    estimate_text,
+    method_name,
+    name_list,
+)
 from howsure.results.document import Block, Table
 from howsure.results.result import Result
 from howsure.results.text.difference import verdict_sentence
@@ -26,10 +33,10 @@ _MODELS = {
     "available, and repeated attempts at an item were averaged. The test items were treated as "
     "random, and the tasks and trained models as fixed. Scores were not shrunk towards each other.",
     "seeds": "Scores were modelled as a mean for each configuration, normal effects of seeds and "
-    "of any folds, and normal noise with a lightly pooled standard deviation for each "
-    "configuration. Seeds and folds were treated as random, with the correction of Nadeau and "
-    "Bengio (2003) for folds. The means have flat priors; that of a lone configuration's seeds has "
-    "the Bayesian bootstrap's posterior.",
+    "of any folds, and normal noise with a partially pooled standard deviation for each "
+    "configuration. Seeds, and any folds or items, were treated as random, with the correction of "
+    "Nadeau and Bengio (2003) for folds. The means have flat priors; that of a lone "
+    "configuration's seeds has the Bayesian bootstrap's posterior.",
     "suite": "Scores were aggregated over tasks by their interquartile mean (Agarwal et al. 2021). "
     "The posterior is the Bayesian bootstrap's, with Student's tails for few seeds. Seeds were "
     "treated as random, and tasks as fixed.",
@@ -44,8 +51,9 @@ _MODELS = {
 
 
 def conclusion(result: Result, subject: str) -> str:
-    """The answer in one sentence, and another if it holds only for the runs that finished."""
-    return f"{_answer(result, subject)} {caveat(result.dropped)}".strip()
+    """The answer in one sentence, and others if runs collapsed or never finished."""
+    sentences = _answer(result, subject), collapse_sentence(result.fitted), caveat(result.dropped)
+    return " ".join(filter(None, sentences))
 
 
 def _answer(result: Result, subject: str) -> str:

@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from howsure.comparisons.comparisons import Comparisons
 from howsure.comparisons.quantity import Quantity
+from howsure.comparisons.verdicts import Contrast
 from howsure.core.groups import label_text
 from howsure.core.interval import SIMULTANEOUS, Interval
 from howsure.core.types import Label
@@ -143,7 +145,8 @@ def describe_any(result: Answer) -> list[Block]:
 
 def ranking_table(result: Answer, quantity: Quantity, heading: str) -> list[Block]:
     """`label_table` with ranks and chances of being best, and which differences are real."""
-    extra, bold = rank_columns(result, quantity), contenders(result, quantity)
+    extra = rank_columns(result, quantity) if quantity.baseline is None else {}
+    bold = emphasised(result, quantity)
     table = label_table(result, quantity, heading, extra, bold)
     return [*table, "", *_real_differences(result, quantity)]
 
@@ -167,6 +170,32 @@ def contenders(result: Answer, quantity: Quantity) -> list[int]:
     return np.flatnonzero(~beats.any(axis=0)).tolist()
 
 
+def emphasised(result: Answer, quantity: Quantity) -> list[int]:
+    """The contenders to set in bold. One that collapses is one only by its wide interval."""
+    found, collapses = contenders(result, quantity), result.about.get("collapses", {})
+    if quantity is not result.quantity():
+        return found
+    return [i for i in found if quantity.labels[i] not in collapses] or found
+
+
+def collapse_sentence(result: Answer, labels: Sequence[Label] | None = None) -> str:
+    """Which of these configs, or of all, had runs that collapsed; else empty."""
+    counts = result.about.get("collapses", {})
+    found = [
+        f"{count:,} of {runs:,} runs" + f" of {label_text(label)}" * (len(result.quantity()) > 1)
+        for label, (count, runs) in counts.items()
+        if labels is None or label in labels
+    ]
+    return f"{name_list(found)} collapsed, so a mean is not the typical score." if found else ""
+
+
+def verdicts_against_zero(result: Answer, quantity: Quantity) -> list[str]:
+    """For labels that are differences: each one's verdict, allowing for their number."""
+    judged = quantity.simultaneous or quantity.credible(result.level, "eti")
+    above, below = ("better", "worse") if result.better == "higher" else ("worse", "better")
+    return [above if one.lower > 0 else below if one.upper < 0 else "unclear" for one in judged]
+
+
 def name_list(names: Sequence[str], most: int = 6) -> str:
     """Names as "a, b and c", counting those past `most`."""
     if len(names) > most:
@@ -178,8 +207,9 @@ def _real_differences(result: Answer, quantity: Quantity) -> list[Block]:
     """Who beats whom, for labels that are listed best first."""
     names = [label_text(label) for label in quantity.labels]
     beats = quantity.band(result.level).beats(result.direction(quantity))
-    pairs = len(names) * (len(names) - 1) // 2
-    scope = f"{level_text(result.level)} credible"
+    pairs, scope = len(names) * (len(names) - 1) // 2, f"{level_text(result.level)} credible"
+    if quantity.baseline is not None:
+        return _against_baseline(result, quantity)
     if pairs > 1:
         scope += f" for all {pairs:,} pairs at once, as are the ranks"
     if not beats.any():
@@ -196,6 +226,23 @@ def _real_differences(result: Answer, quantity: Quantity) -> list[Block]:
     if beats.sum() < pairs - len(rivals):
         lines.append("No other difference is established.")
     return lines
+
+
+def _against_baseline(result: Answer, quantity: Quantity) -> list[Block]:
+    level = result.level
+    assert quantity.baseline is not None
+    others = [i for i in range(len(quantity)) if i != quantity.baseline]
+    gaps = [Comparisons(quantity, level).difference(i, quantity.baseline) for i in others]
+    digits = digits_for(result, gaps[0])
+    columns = {
+        "difference": [digits(gap.estimates(level)[0]) for gap in gaps],
+        f"{level_text(level)} credible\nall at once": [
+            digits.span((gap.simultaneous or gap.credible(level, "eti"))[0]) for gap in gaps
+        ],
+        "verdict": [Contrast("", "").verdict(gap, result.better, level) for gap in gaps],
+    }
+    heading = f"against {label_text(quantity.labels[quantity.baseline])}"
+    return column_table(heading, [quantity.labels[i] for i in others], columns)  # type: ignore[arg-type]
 
 
 def _with_p(digits: Digits, interval: Interval) -> str:

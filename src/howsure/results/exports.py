@@ -11,7 +11,13 @@ from howsure.core.groups import label_text
 from howsure.core.notes import caveat
 from howsure.results.answer import Answer
 from howsure.results.digits import level_text, p_value_text, rank_text
-from howsure.results.display import contenders, digits_for, method_name
+from howsure.results.display import (
+    collapse_sentence,
+    contenders,
+    digits_for,
+    emphasised,
+    method_name,
+)
 from howsure.results.document import Table
 
 
@@ -135,10 +141,12 @@ def paper_table(result: Answer, name: str | None) -> tuple[Table, str]:
         rows.append([label_text(label), digits(estimates[i]), *spans])
 
     caption, ranks = "", [q for q in result.quantities if q.is_rank and q.labels == quantity.labels]
-    if bold := contenders(result, quantity):
+    if bold := emphasised(result, quantity):
+        pairs = "all pairs" if quantity.baseline is None else "all comparisons with the baseline"
+        steady = " and did not collapse" * (bold != contenders(result, quantity))
         caption = (
             f"{result.direction(quantity).capitalize()} is better. Bold marks all that cannot be "
-            f"told from the best, at {level} for all pairs at once."
+            f"told from the best{steady}, at {level} for {pairs} at once."
         )
     if ranks and quantity is result.quantity():
         header.append("rank")
@@ -151,10 +159,13 @@ def paper_table(result: Answer, name: str | None) -> tuple[Table, str]:
         rows[0].append(result.verdict + ("" if p_value is None else f" ({p_value_text(p_value)})"))
         caption = f"{result.direction(quantity).capitalize()} is better."
         if quantity.simultaneous:
-            caption += (
-                f" Only the verdict allows for all comparisons among {contrast.candidates:,}."
+            among = (
+                "with the baseline" if contrast.has_baseline else f"among {contrast.candidates:,}"
             )
-    caption = f"{caption} {caveat(result.dropped)}".strip()
+            caption += f" Only the verdict allows for all comparisons {among}."
+    caption = " ".join(
+        filter(None, [caption, collapse_sentence(result.fitted), caveat(result.dropped)])
+    )
     return Table(header, rows, "<" + ">" * len(header[1:]), frozenset(bold)), caption
 
 

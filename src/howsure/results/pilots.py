@@ -110,7 +110,7 @@ def _of_seeds(result: Answer, source: Answer, systems: int, paired: bool | None)
     _refuse_pairing(paired)
     variances = source.quantity("seed_sd").draws ** 2
     if result.origin:
-        variances, systems = variances[:, _pair(result, "mean")], 2
+        variances, systems = variances[:, _pair(result, source.quantity().name)], 2
     typical = float(np.median(variances, axis=0).mean())
     pooled = variances.mean(axis=1)
     factors = np.quantile(pooled, PLAUSIBLE) / np.median(pooled)

@@ -166,7 +166,9 @@ class Result(Answer):
         return self._own("means", "Only a model has means()")(self, by, fixed)
 
     def effects(self) -> "Result":
-        """What each factor of a `model` does to the score, against its first level.
+        """What each factor of a `model`, or config column of `seeds`, does to the score.
+
+        Each level is set against the first, or against that of a seed study's baseline.
 
         Examples
         --------
@@ -175,7 +177,7 @@ class Result(Answer):
         >>> round(hs.model("acc ~ mixup", runs).effects().confidence(label="mixup[1]").estimate, 3)
         0.05
         """
-        return self._own("effects", "Only a model has effects()")(self)
+        return self._own("effects", "Only a model or a seed study has effects()")(self)
 
     @cached_property
     def idata(self) -> "xr.DataTree":

@@ -21,6 +21,7 @@ class SeedEstimates(AdjustedPairs):
 
     study: Study
     adjust: str = "holm"
+    baseline: int | None = None
 
     @property
     def values(self) -> Floats:  # type: ignore[override]
@@ -80,6 +81,15 @@ class SeedEstimates(AdjustedPairs):
             found.append((first - second).interval(level, "welch", test=True))
         return found
 
+    def contrast(self, weights: Floats) -> Estimate | None:
+        """A combination of the means whose weights sum to zero, with its pairs' least df."""
+        used = np.flatnonzero(np.abs(weights) > 1e-9)
+        weights, a_b = weights[used], np.triu_indices(len(used), 1)
+        variances, df = (x[np.ix_(used, used)][a_b] for x in (self._pairs.variance, self._pairs.df))
+        variance = -np.outer(weights, weights)[a_b] @ variances
+        value = weights @ self.values[used]
+        return Estimate(value, np.sqrt(variance), df.min()) if variance > 0 else None
+
     def paired_on(self, a: int, b: int) -> list[str]:
         """Which of "seeds" and "folds" two configs have in common."""
         runs = self.study.runs
@@ -124,6 +134,8 @@ class SeedEstimates(AdjustedPairs):
         variance, df = spread("seed" if runs.level == "seed" else "fold")
         floored = mean_variance(variance * (df + 1), df + 1, self.study.resolution)
         variance = np.where(np.isnan(variance), np.nan, floored)
+        if self.study.earlier:
+            variance, df = self._with_earlier_sd(variance, df, pairs)
         parts = [(variance * (1 if folds == 1 else 1 + folds / (folds - 1)), df)]
         if runs.level == "both":
             (seed, seed_df), (rest, rest_df) = spread("seed"), self._residual(pairs)
@@ -134,7 +146,19 @@ class SeedEstimates(AdjustedPairs):
                 parts.append((rest * folds * (runs.seed.size - 1) / (folds - 1), rest_df))
         test = self.study.test_variance
         parts.append((test[:, None] + test if pairs else test, np.full(1, np.inf)))
+        for factor in self.study.crossed:
+            own = factor.covariance.diagonal()
+            of_pairs = np.maximum(own[:, None] + own - 2 * factor.covariance, 0)
+            parts.append((of_pairs if pairs else own, np.full(1, factor.df)))
         return sum(variance for variance, _ in parts), satterthwaite(*parts)  # type: ignore[return-value]
+
+    def _with_earlier_sd(self, variance: Floats, df: Floats, pairs: bool) -> Part:
+        """Where a config has one run, the sd that is known from elsewhere stands in."""
+        assert self.study.earlier is not None
+        (sd, earlier_df), inverse_n = self.study.earlier, 1 / self.study.runs.seeds
+        known = sd**2 * (inverse_n[:, None] + inverse_n if pairs else inverse_n)
+        is_unknown = np.isnan(variance)
+        return np.where(is_unknown, known, variance), np.where(is_unknown, earlier_df, df)
 
     def _residual(self, pairs: bool) -> Part:
         """The residual noise's part in the variance of each mean or difference."""

@@ -5,23 +5,32 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import special
+from scipy.spatial.distance import pdist
 
-from howsure.core.types import Floats
+from howsure.core.groups import crossed, first_rows
+from howsure.core.types import Floats, Integers, Label
 from howsure.data.seed_runs import Runs
 from howsure.frequentist.anova import MeanSquares, source_spreads, tail_spread
+from howsure.frequentist.seeds.crossed import CrossedFactor
+from howsure.frequentist.seeds.families import Families
 from howsure.frequentist.seeds.strata import LEAST_DF, Stratum
 
 TERMS = ("seed", "fold", "own_seed", "own_fold", "seed_fold", "noise")
 # These have an sd for each config. The others' effects are shared by the configs.
 OWN_TERMS = ("own_seed", "own_fold", "noise")
 # These stay the same when only the seed changes.
-FOLD_TERMS = ("fold", "own_fold")
+FOLD_TERMS = ("fold", "family_fold", "own_fold")
 # Each stratum's own shared term.
 SHARED_IN = {"rest": "seed_fold", "seed": "seed", "fold": "fold"}
 # A config's participation rises from 0 to 1 as the chance of so small a spread, under the typical
 # noise, passes between these.
 # The upper one leaves 99 in 100 ordinary configs of three seeds untouched.
 _UNLIKELY_SPREAD = (1e-4, 1e-2)
+# Skew is allowed for from none to fully as the sd of the configs' log sds, beyond chance, passes
+# between these. In full, it adds to a mean's variance as if so many runs' worth were unseen. Set on
+# the HANS subcases, whose false verdicts it takes from 17% to under 7%.
+_UNEVEN_SPREAD, _UNSEEN_RUNS = (0.6, 1.4), 6.0
 
 
 class Multiples(NamedTuple):
@@ -43,12 +52,26 @@ class Study:
         Each config's variance from the size of the test set.
     same_folds : bool
         Whether every seed is known to have used one split into folds.
+    crossed : tuple of CrossedFactor
+        The items, and any further factors that the runs share.
+    published : tuple
+        The configs whose runs only stand for a published mean and sd.
+    earlier : (float, float), optional
+        An sd over seeds that is known from elsewhere, and its degrees of freedom.
     """
 
     runs: Runs
     resolution: float
     test_variance: Floats
     same_folds: bool = False
+    crossed: tuple[CrossedFactor, ...] = ()
+    published: tuple[Label, ...] = ()
+    earlier: tuple[float, float] | None = None
+
+    @cached_property
+    def is_published(self) -> np.ndarray:
+        """A mask over the configs."""
+        return np.array([label in self.published for label in self.runs.config.levels])
 
     @property
     def reshuffled(self) -> bool:
@@ -62,7 +85,8 @@ class Study:
         squares = np.bincount(runs.config.codes, (runs.values - runs.means[runs.config.codes]) ** 2)
         df = runs.config.counts() - 1
         variance = squares / np.maximum(df, 1)
-        return np.where(df > 0, variance, np.median(variance[df > 0]))
+        typical = self.earlier[0] ** 2 if self.earlier else np.median(variance[df > 0])
+        return np.where(df > 0, variance, typical)
 
     @cached_property
     def total_variance(self) -> Floats:
@@ -80,6 +104,12 @@ class Study:
         return self.runs.config.counts() - self.runs.folds
 
     @cached_property
+    def seed_variance(self) -> Floats:
+        """Each config's variance between runs on one fold."""
+        squares = np.nansum((self.runs.scores - self.runs.table("fold")) ** 2, axis=(0, 1))
+        return squares / np.maximum(self.seed_df, 1)
+
+    @cached_property
     def participation(self) -> Floats:
         """From 0, for a config that ignores its seed, to 1, for one that varies as others do.
 
@@ -90,8 +120,9 @@ class Study:
         if runs.level == "fold":
             variance, df = self.sample_variance, runs.folds - 1
         else:
-            squares = np.nansum((runs.scores - runs.table("fold")) ** 2, axis=(0, 1))
-            variance, df = squares / np.maximum(self.seed_df, 1), self.seed_df
+            variance, df = self.seed_variance, self.seed_df
+        if not df.any():
+            return np.ones(len(df))
         level = "rest" if runs.level == "both" else runs.level
         noise = Stratum.of(
             runs, level, np.full(len(df), float(self._is_paired(level)))
@@ -104,7 +135,7 @@ class Study:
 
     def loadings(self, term: str) -> Floats:
         """The multiple of a term's effects that each config takes."""
-        follows_folds = term == "fold" and self.runs.level == "both"
+        follows_folds = term in FOLD_TERMS and self.runs.level == "both"
         if term in OWN_TERMS or follows_folds:
             return np.ones(len(self.participation))
         return self.participation
@@ -149,8 +180,80 @@ class Study:
         found = {term for shared, own in self.multiples.values() for term in (*shared, *own)}
         return tuple(term for term in TERMS if term in found)
 
+    @cached_property
+    def families(self) -> dict[str, Families]:
+        """For each term that only some configs share, such as "family_seed", which they are."""
+        found: dict[str, Families | None] = {}
+        # Among three, a pair's effects can be the shared ones, as own effects' sds are not pooled.
+        if self.runs.level == "both" and len(self.runs.means) < 4:
+            return {}
+        for level, stratum in self.strata.items():
+            # A known sd is that of a whole run, and is not divided among families.
+            if SHARED_IN[level] in self.terms and not self.earlier:
+                floor = self.floor * self.multiples[level].own["noise"]
+                found[f"family_{SHARED_IN[level]}"] = Families.of(stratum, floor)
+        return {term: families for term, families in found.items() if families}
+
+    @property
+    def effects(self) -> tuple[str, ...]:
+        """Every term of the model but the noise."""
+        return *self.terms[:-1], *self.families
+
+    def own_term(self, term: str) -> str:
+        """The term that holds what each config adds, in a shared term's stratum."""
+        level = self.home(term)
+        return "noise" if level == self.home("noise") else f"own_{level}"
+
+    def least_variance(self, term: str) -> Floats:
+        """What is added to the variance of a term that has an sd for each config."""
+        doubts = [one.doubt for name, one in self.families.items() if self.own_term(name) == term]
+        return sum(doubts, self.floor * (term == "noise"))
+
+    def codes(self, term: str) -> Integers:
+        """Each run's level in a term."""
+        if term not in self.families:
+            return self.runs.codes(term)
+        group = self.families[term].group[self.runs.config.codes]
+        return crossed(group, self.runs.codes(term.removeprefix("family_")))
+
+    def labels(self, term: str) -> list[Label]:
+        """The label of each level of a term. A family's starts with its number."""
+        if term not in self.families:
+            return self.runs.labels(term)
+        runs, shared, rows = self.runs, term.removeprefix("family_"), first_rows(self.codes(term))
+        groups, labels = self.families[term].group[runs.config.codes[rows]], runs.labels(shared)
+        return [(int(g), labels[i]) for g, i in zip(groups, runs.codes(shared)[rows], strict=True)]
+
+    def owners(self, term: str) -> Integers:
+        """Which of a term's sds each config has."""
+        if term in self.families:
+            return self.families[term].owner
+        return np.arange(len(self.runs.means)) * (term in OWN_TERMS)
+
+    @cached_property
+    def skew_spread(self) -> Floats:
+        """The scale of the error that an unseen tail adds to each mean, in its standard errors.
+
+        A few skewed runs often miss their tail, and then have both a small sd and a mean that is
+        off. So sds that differ far beyond chance are a sign of skew, which is the cautious reading.
+        Their spread is from the median gap between two, or the largest that one odd config spares.
+        """
+        counts = self.runs.config.counts()
+        logs = np.log(self.total_variance[counts > 1]) / 2
+        if self.runs.level != "seed" or len(logs) < 2:
+            return np.zeros(len(counts))
+        gaps = pdist(logs[:, None])
+        rank = max(min(len(gaps) - len(logs) + 1, len(gaps) // 2), 1)
+        # The median gap between two normal values is about their sd.
+        variance = np.partition(gaps, rank - 1)[rank - 1] ** 2
+        by_chance = np.median(special.polygamma(1, (counts[counts > 1] - 1) / 2)) / 4
+        weight = np.interp(np.sqrt(max(variance - by_chance, 0)), _UNEVEN_SPREAD, [0, 1])
+        # One config beside a deterministic one shows nothing.
+        return weight * np.sort(self.participation)[-2] * np.sqrt(_UNSEEN_RUNS / counts)
+
     def home(self, term: str) -> str:
         """The stratum that shows a term best."""
+        term = term.removeprefix("family_")
         return next(
             level for level, (shared, own) in self.multiples.items() if term in shared | own
         )

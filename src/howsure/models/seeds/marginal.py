@@ -15,7 +15,8 @@ from scipy import special
 from howsure.core.groups import first_rows
 from howsure.core.types import Floats
 from howsure.frequentist.seeds.study import OWN_TERMS, Study
-from howsure.models.seeds.priors import SeedPriors, log_f
+from howsure.models.seeds.noise import log_odds_density
+from howsure.models.seeds.priors import SeedPriors
 
 # A stratum is named by the axes along which it varies. The first holds the configs' means.
 type Axes = tuple[str, ...]
@@ -44,8 +45,11 @@ class CompleteTable:
         sds = {name: np.exp(log) for name, log in logs.items()}
         density = sum(prior.log_density(sds[name]) for name, prior in priors.sds.items())
         if priors.is_pooled:
-            gaps = logs["noise"] - priors.noise_centre(logs["typical"])
-            density += _total(log_f(gaps, priors.below, priors.above))
+            given = (sds[name].T for name in ("noise", "typical", "odds"))
+            density += priors.noise.log_density(*given).sum(axis=0)
+            density += log_odds_density(sds["odds"][:, 0])
+        if priors.earlier:
+            density += priors.log_earlier(sds["typical"] ** 2 + sds.get("seed", 0) ** 2)[:, 0]
 
         variances = self._variances(sds)
         for axes, (df, squares, distances) in self._statistics.items():
@@ -111,7 +115,7 @@ class CompleteTable:
 
     @property
     def _sampled(self) -> list[str]:
-        return [*self.priors.sds, *["noise"] * self.priors.is_pooled]
+        return [*self.priors.sds, *["noise", "odds"] * self.priors.is_pooled]
 
     def _log_sds(self, points: Floats) -> dict[str, Floats]:
         rough, logs, start = self.priors.rough, {}, 0
@@ -124,7 +128,7 @@ class CompleteTable:
 
     def _variances(self, sds: Mapping[str, Floats]) -> dict[str, Floats]:
         variances = {term: sds[term] ** 2 for term in self.study.terms}
-        variances["noise"] += self.study.floor
+        variances["noise"] += self.priors.added["noise"]
         return variances
 
     def _constant_along(self, term: str) -> tuple[int, ...]:

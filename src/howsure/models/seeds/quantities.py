@@ -6,6 +6,7 @@ axis. None of the further variables enters the likelihood, so its posterior is i
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -25,25 +26,26 @@ _SHAPELESS_RUNS = 10
 
 @dataclass(frozen=True)
 class InGraph:
-    """Adds variables to the open PyMC model. `math` is `pytensor.tensor`."""
+    """Adds variables to the open PyMC model, under its `dims`. `math` is `pytensor.tensor`."""
 
     pm: Any
     math: Any
+    dims: Mapping[str | None, str | None]
 
     def normal(self, name: str, dim: str | None) -> Any:
-        return self.pm.Normal(name, dims=dim)
+        return self.pm.Normal(name, dims=self.dims[dim])
 
     def student(self, name: str, dim: str) -> Any:
-        return self.pm.StudentT(name, nu=STUDENT_DF, dims=dim)
+        return self.pm.StudentT(name, nu=STUDENT_DF, dims=self.dims[dim])
 
     def uniform(self, name: str, dim: str) -> Any:
-        return self.pm.Uniform(name, 0, 1, dims=dim)
+        return self.pm.Uniform(name, 0, 1, dims=self.dims[dim])
 
     def tail_factor(self, name: str, spread: Floats, dim: str) -> Any:
-        return define_tail_factor(self.pm, spread, name, dims=dim)
+        return define_tail_factor(self.pm, spread, name, dims=self.dims[dim])
 
     def named(self, name: str, value: Any, dim: str) -> Any:
-        return self.pm.Deterministic(name, value, dims=dim)
+        return self.pm.Deterministic(name, value, dims=self.dims[dim])
 
 
 @dataclass(frozen=True)
@@ -73,32 +75,38 @@ class InDraws:
 
 @dataclass(frozen=True, eq=False)
 class Quantities:
-    """`variances` has each term's, which for Student noise is its squared scale."""
+    """`variances` has each term's, which for Student noise is its squared scale.
+
+    `main` names the means, and `crossed` has the error that each crossed factor adds to them.
+    """
 
     study: Study
     bounds: Bounds
     student: bool
     variances: Mapping[str, Any]
     new: InGraph | InDraws
+    main: str
+    crossed: Mapping[str, Any]
 
-    def given(self, study_mean: Any, mean: Any = None) -> dict[str, Any]:
+    def given(self, study_mean: Any, mean: Any = None, is_informed: bool = False) -> dict[str, Any]:
         """Every quantity, from each config's expected score on the study's own data.
 
-        `mean` is given where it has a model of its own.
+        `mean` is given where it has a model of its own, which may have an informative prior.
         """
         new, runs = self.new, self.study.runs
-        expected = self._bounded(study_mean + self._unseen_error())
-        mean = new.named("mean", expected, "config") if mean is None else mean
-        found = {"mean": mean}
+        found = {name: new.named(name, error, "config") for name, error in self.crossed.items()}
+        expected = self._bounded(study_mean + self._unseen_error() + sum(found.values()))
+        mean = new.named(self.main, expected, "config") if mean is None else mean
+        found = {self.main: mean} | found
         if len(runs.means) == 1:
-            found["shrunk_mean"] = new.named("shrunk_mean", mean, "config")
+            found[f"shrunk_{self.main}"] = new.named(f"shrunk_{self.main}", mean, "config")
         if runs.level != "fold":
             found["seed_sd"] = new.named("seed_sd", self._seed_sd(), "config")
-        new_run = self._bounded(expected + self._new_luck())
+        new_run = self._bounded((mean if is_informed else expected) + self._new_luck())
         found["new_run"] = new.named("new_run", new_run, "config")
         variances = self._source_variances()
         found["sd"] = new.named("sd", new.math.sqrt(variances), "source")
-        if len(self.variances) > 1:
+        if len(self.study.terms) > 1:
             shares = variances / variances.sum(axis=-1, keepdims=True)
             found["share"] = new.named("share", shares, "source")
         return found
@@ -112,9 +120,16 @@ class Quantities:
         study, errors = self.study, []
         if study.test_variance.any():
             errors.append(self._error("test_set_error", study.test_variance))
+        if study.skew_spread.any() and not self.student:
+            scale = study.skew_spread * self.new.math.sqrt(
+                self.variances["noise"] / study.runs.seeds
+            )
+            error = scale * self.new.student("skew_error_t", "config")
+            errors.append(self.new.named("skew_error", error, "config"))
         # Rounding errors average out unless the runs nearly tie. The factor is the squared
         # characteristic function of normal noise at the grid's frequency (Widrow and Kollár 2008).
         remaining = np.exp(-4 * np.pi**2 * study.sample_variance / study.resolution**2)
+        remaining[study.is_published | (study.runs.config.counts() == 1)] = 1
         if remaining.any():
             errors.append(self._error("rounding_error", remaining * study.resolution**2 / 12))
         if (folds := study.runs.fold.size) > 1:
@@ -128,6 +143,11 @@ class Quantities:
                         for term, multiple in multiples.items()
                     )
                     errors.append(self._error(name, variance / (folds - 1), name == names[0]))
+            for term, multiple in study.multiples["fold"].shared.items():
+                if families := study.families.get(name := f"family_{term}"):
+                    variance = self._by_config(name) * (1 if study.reshuffled else multiple)
+                    z = self.new.normal(f"{name}_overlap_z", f"{name}_group")[..., families.group]
+                    errors.append(self.new.math.sqrt(variance / (folds - 1)) * z)
         return sum(errors)
 
     def _error(self, name: str, variance: Any, is_shared: bool = False) -> Any:
@@ -136,10 +156,13 @@ class Quantities:
 
     def _by_config(self, term: str) -> Any:
         """The variance that a term adds to each config's runs."""
-        return self.variances[term] * self.study.loadings(term) ** 2
+        variance = self.variances[term]
+        if term in self.study.families:
+            variance = variance[..., self.study.owners(term)]
+        return variance * self.study.loadings(term) ** 2
 
     def _seed_sd(self) -> Any:
-        effects = (term for term in self.study.terms[:-1] if term not in FOLD_TERMS)
+        effects = (term for term in self.study.effects if term not in FOLD_TERMS)
         noise = self.variances["noise"] * (_STUDENT_SD**2 if self.student else 1)
         variance = sum(map(self._by_config, effects), noise)
         if not self.student:
@@ -149,9 +172,8 @@ class Quantities:
     def _new_luck(self) -> Any:
         """How far a run lies from its mean, if each config has a new seed, all on one new fold."""
         new, sqrt = self.new, self.new.math.sqrt
-        normal = [
-            term for term in self.study.terms[: -1 if self.student else None] if term != "fold"
-        ]
+        normal = [term for term in self.study.effects if term != "fold"]
+        normal += ["noise"] * (not self.student)
         parts = []
         if normal:
             parts.append(sqrt(sum(map(self._by_config, normal))) * new.normal("new_z", "config"))
@@ -173,10 +195,19 @@ class Quantities:
         deviations = runs.values - centres(self.study, self.student)[runs.config.codes]
         return math.where(repeats, math.take(deviations, rows), luck)
 
+    @cached_property
+    def _by_source(self) -> dict[str, Any]:
+        """The variances, with a family's counted as part of what not all configs share."""
+        variances = {term: self.variances[term] for term in self.study.terms}
+        for term in self.study.families:
+            own = self.study.own_term(term)
+            variances[own] = variances[own] + self._by_config(term)
+        return variances
+
     def _source_variances(self) -> Any:
         """Each source's variance over all configs."""
         math, averages = self.new.math, []
-        for term, variance in self.variances.items():
+        for term, variance in self._by_source.items():
             if self.student:
                 typical = math.exp(math.log(variance * np.ones(1)).mean(axis=-1))
                 averages.append(typical * (_STUDENT_SD**2 if term == "noise" else 1))
@@ -196,7 +227,7 @@ class Quantities:
         """
         study, level = self.study, self.study.home(term)
         fit, multiples = study.strata[level].fit, study.multiples[level].own
-        own: Any = sum(self.variances[name] * multiple for name, multiple in multiples.items())
+        own: Any = sum(self._by_source[name] * multiple for name, multiple in multiples.items())
         if fit.configs:
             # Fitting the shared effects mixes the configs' noise.
             mixed = 1 / max(fit.configs, 2)

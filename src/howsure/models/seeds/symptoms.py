@@ -7,9 +7,9 @@ import numpy as np
 from howsure.core.groups import first_rows, label_text
 from howsure.core.level_sums import less_means, summing
 from howsure.core.types import Floats
-from howsure.frequentist.seeds.study import OWN_TERMS, Study
+from howsure.frequentist.seeds.study import Study
 from howsure.models.seeds.quantities import STUDENT_DF
-from howsure.models.symptoms import Symptom, two_modes
+from howsure.models.symptoms import REPLICATES, Symptom, prior_conflict, two_modes
 
 FEWEST_FOR_MODES = 8
 # A wild run inflates its config's sd, so simulations cap that at this multiple of the typical one.
@@ -28,7 +28,22 @@ def seed_symptoms(
     origin = runs.values.min()
     simulated = origin + np.round((simulated - origin) / study.resolution) * study.resolution
     scores = less_means(np.vstack([runs.values, simulated]), runs.config.codes)
-    return [*_diverged(study, scores, student), *_bimodal(study, scores)]
+    return [
+        *_diverged(study, scores, student),
+        *_bimodal(study, scores),
+        *_unlike_earlier(study, rng),
+    ]
+
+
+def _unlike_earlier(study: Study, rng: np.random.Generator) -> list[Symptom]:
+    """The runs' pooled variance over the earlier one is an F variable."""
+    df = study.seed_df * study.participation
+    if study.earlier is None or not df.any():
+        return []
+    sd, earlier_df = study.earlier
+    ratio = np.average(study.total_variance, weights=df) / sd**2
+    # Configs that share their seeds may show no more than one of them does.
+    return [prior_conflict(ratio, rng.f(df.max(), earlier_df, REPLICATES))]
 
 
 def _repeated(
@@ -41,9 +56,9 @@ def _repeated(
     noise = np.minimum(sds["noise"], _NOISIEST * typical)[:, config]
     errors = rng.standard_t(STUDENT_DF, noise.shape) if student else rng.normal(size=noise.shape)
     scores = runs.means[config] + noise * errors
-    for term in study.terms[:-1]:
-        codes = runs.codes(term)
-        sd = sds[term][:, config] if term in OWN_TERMS else sds[term] * study.loadings(term)[config]
+    for term in study.effects:
+        codes = study.codes(term)
+        sd = (sds[term][:, study.owners(term)] * study.loadings(term))[:, config]
         scores += sd * rng.standard_normal((len(sd), codes.max() + 1))[:, codes]
     return scores
 
@@ -53,7 +68,7 @@ def _diverged(study: Study, scores: Floats, student: bool) -> list[Symptom]:
     runs, counts = study.runs, study.runs.config.counts()
     if runs.level == "both":
         scores = less_means(scores, runs.codes("own_fold"))
-    if not (used := (counts > 2) & (study.participation > 0)).any():
+    if not (used := (counts > 2) & (study.participation > 0) & ~study.is_published).any():
         return []
     starts, squares = np.cumsum(counts) - counts, scores**2
     largest = np.maximum.reduceat(squares, starts, axis=1)[:, used]

@@ -39,16 +39,19 @@ def derive[R: Answer](source: R, name: str, a: int, b: int, rope: float) -> R:
         (name, a, b, rope),
         [difference, *added.quantities],
         source.direction(quantity),
-        Contrast(first, second, rope, len(quantity)),
+        Contrast(first, second, rope, len(quantity), has_baseline=quantity.baseline is not None),
     )
     result.summary = [*describe_difference(result, added.basis), *added.remarks]
     return result
 
 
 def graph_of(result: Answer) -> Any:
-    """The fit's PyMC model, or None. For a difference of its labels, that is a variable too."""
+    """The fit's PyMC model, or None. A difference of its labels, or a further model, is added."""
     model, origin = result.fitted.model, result.origin
     graph = None if model is None else model.graph()
+    if graph is not None and origin is not None and result.model is not None:
+        with graph:
+            result.model.define(import_pymc())
     if graph is not None and origin is not None and origin.step == "difference":
         name, a, b, _ = origin.arguments
         if origin.source.origin is None and name in graph.named_vars:

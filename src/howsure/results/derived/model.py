@@ -20,10 +20,10 @@ from howsure.models.parameters import Parameters
 from howsure.models.quantities import parameters_of
 from howsure.results.answer import Answer
 from howsure.results.derived.difference import Counterpart
-from howsure.results.derived.effects import effects
 from howsure.results.derived.means import likelihood_of, means, mixed_model
+from howsure.results.derived.model_effects import effects, factor_effects
 
-__all__ = ["counterpart", "effects", "means", "predict"]
+__all__ = ["counterpart", "effects", "factor_effects", "means", "predict"]
 
 _BATCH_CELLS = 2**21
 

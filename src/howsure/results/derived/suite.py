@@ -94,7 +94,8 @@ def compare_over(result: Any, a: int, b: int, over: str, rope: float) -> Any:
         return None
     suite, rng = suite_model(result), result.generator()
     gaps = TaskGaps.of(suite.data, a, b, suite.bounds, suite.resolution)
-    model = TaskDifferences.of(gaps, reach=suite.bounds[1] - suite.bounds[0])
+    has_folds = bool(suite.data.runs[a].folds.any() or suite.data.runs[b].folds.any())
+    model = TaskDifferences.of(gaps, suite.bounds[1] - suite.bounds[0], by_task=has_folds)
     sample, bounds = infer(model, "auto", rng), (-model.reach, model.reach)
     confidence = by_method(gaps.prediction_interval(result.level).within(bounds))
     quantities = [
@@ -102,6 +103,11 @@ def compare_over(result: Any, a: int, b: int, over: str, rope: float) -> Any:
         Quantity("typical_difference", sample["typical_difference"], bounds=bounds),
         Quantity("task_spread", sample["task_spread"], bounds=POSITIVE),
     ]
+    if has_folds:
+        pooled, reason = sample["shrunk_difference"], "pooling has no frequentist counterpart"
+        quantities.append(
+            Quantity("shrunk_difference", pooled, gaps.tasks, "task", {}, reason, bounds=bounds)
+        )
     first, second = (label_text(suite.data.models[i]) for i in (a, b))
     new_task = result.of(
         "compare",

@@ -42,7 +42,9 @@ def verdict_sentence(result: Answer) -> str:
         if contrast.rope
         else f"these data can't tell whether {a} or {b} is better",
     }[result.verdict]
-    if result.quantity().simultaneous:
+    if result.quantity().simultaneous and contrast.has_baseline:
+        sentence += f", allowing for {contrast.candidates - 1:,} comparisons with the baseline"
+    elif result.quantity().simultaneous:
         sentence += f", allowing for all comparisons among {contrast.candidates:,}"
     return sentence + ", as far as they finished" * bool(result.dropped)
 

@@ -3,48 +3,89 @@
 import numpy as np
 
 from howsure.core.errors import counted
+from howsure.core.groups import label_text
 from howsure.core.types import Floats
 from howsure.frequentist.seeds.study import FOLD_TERMS, Study
+from howsure.models.seeds.model import SeedModel, crossed_error
 from howsure.results.answer import Answer
 from howsure.results.digits import level_text
 from howsure.results.display import (
+    collapse_sentence,
     column_table,
     digits_for,
     estimate_text,
     interval_table,
+    name_list,
     ranking_table,
 )
 from howsure.results.document import Block
 from howsure.results.text.variance import source_table
 
+_MOST_FAMILIES_NAMED = 4
 
-def describe_study(
-    result: Answer, study: Study, score: str, n: int | None, student: bool
-) -> list[Block]:
+
+def describe_study(result: Answer, model: SeedModel, n: int | None) -> list[Block]:
     """The means and their differences, what one run does, and where the spread comes from."""
-    runs, mean = study.runs, result.quantity()
+    study, runs, mean = model.study, model.study.runs, result.quantity()
     sizes = [counted(len(mean), "config")] * (len(mean) > 1) + [_range(runs.seeds, "seed")]
     sizes += [_range(runs.folds, "fold")] * (runs.level != "seed")
+    sizes += [f"{factor.levels:,} values of {factor.name}" for factor in study.crossed]
     blocks: list[Block] = [
-        f"{score}: {' × '.join(sizes)} ({result.better} is better)",
-        _meaning(study, n, student),
+        f"{result.about['score']}: {' × '.join(sizes)} ({result.better} is better)",
+        _meaning(study, n, model.student),
         "",
     ]
-    if len(mean) > 1:
-        blocks += ranking_table(result, mean, runs.config.name)
+    if len(mean) == 1:
+        blocks.append(interval_table(result, mean, f"{mean.name} {estimate_text(result, mean)}"))
     else:
-        blocks.append(interval_table(result, mean, f"mean {estimate_text(result, mean)}"))
-    blocks += ["", *_single_runs(result, runs.config.name)]
+        blocks += ranking_table(result, mean, runs.config.name)
+    if sentence := collapse_sentence(result):
+        titles = {"collapse_rate": "chance of a collapse", "typical_score": "score without one"}
+        blocks += [sentence, "", *_by_config(result, runs.config.name, titles)]
+    if study.crossed:
+        pair = [0, mean.baseline or 1] if len(mean) > 1 else [0]
+        blocks.append(doubt(result, study, *pair))
+
+    titles = {
+        "seed_sd": "sd between repeats" if study.reshuffled else "seed sd",
+        "new_run": "a new run",
+    }
+    titles = {f"shrunk_{mean.name}": "pooled mean"} | titles if len(mean) > 1 else titles
+    blocks += ["", *_by_config(result, runs.config.name, titles)]
     if len(study.terms) > 1:
         blocks += ["", "The spread of one config's runs, by source:", *source_table(result)]
-    if runs.level == "both":
-        from_folds = [term in FOLD_TERMS for term in study.terms]
-        share = np.median(result.quantity("share").draws[:, from_folds].sum(axis=1))
-        blocks.append(
-            f"About {share:.0%} of the variance comes from folds, and {1 - share:.0%} from seeds "
-            "(all that changes when only the seed does)."
-        )
+        blocks.append(_sources(result, study))
     return blocks
+
+
+def doubt(result: Answer, study: Study, a: int, b: int | None = None) -> str:
+    """What more of each factor would do for one config's mean, or for a difference."""
+    names = ["seeds could remove", *(f"values of {factor.name}" for factor in study.crossed)]
+    parts = [
+        result.latent[name]
+        for name in ("study_mean", *map(crossed_error, range(len(study.crossed))))
+    ]
+    errors = [part[:, a] - (0 if b is None else part[:, b]) for part in parts]
+    squares = np.ptp(np.quantile(errors, [0.025, 0.975], axis=1), axis=0) ** 2
+    shares = [
+        f"more {name} {share:.0%}"
+        for name, share in zip(names, squares / squares.sum(), strict=True)
+    ]
+    labels = [label_text(result.quantity().labels[i]) for i in (a, b) if i is not None]
+    subject = "the mean" if b is None else " \N{MINUS SIGN} ".join(labels)
+    return f"Of the doubt about {subject}, as a variance, {name_list(shares)}."
+
+
+def family_notes(study: Study) -> list[str]:
+    """Which configs are paired more closely than the others."""
+    labels, named = study.runs.config.levels, dict[str, None]()
+    for families in study.families.values():
+        for group in range(families.count):
+            members = [label_text(labels[i]) for i in np.flatnonzero(families.group == group)]
+            named[name_list(members)] = None
+    listed = "; ".join(list(named)[:_MOST_FAMILIES_NAMED])
+    listed += "; and others" * (len(named) > _MOST_FAMILIES_NAMED)
+    return [f"These configs move together, and are paired closely: {listed}."] * bool(named)
 
 
 def _meaning(study: Study, n: int | None, student: bool) -> str:
@@ -52,18 +93,21 @@ def _meaning(study: Study, n: int | None, student: bool) -> str:
     score = f"The mean is the {kind}"
     if study.runs.level != "seed":
         random = "folds" if study.runs.level == "fold" else "seeds and folds"
-        return f"{score} on new data: {random} are random, and training sets overlap."
+        return (
+            f"{score} on new data: {random} are random, and training sets overlap. If the folds "
+            "were stratified, it is on new data with these class shares."
+        )
+    if study.crossed:
+        factors = name_list([factor.name for factor in study.crossed])
+        return f"{score} over new seeds and new values of {factors}, which are all random."
     if n is None:
-        return f"{score} over seeds on this test set; n= adds that set's own error."
+        return f"{score} over seeds on this test set; n= or item= adds that set's own error."
     return f"{score} over seeds and over test sets like this one of {n:,} items."
 
 
-def _single_runs(result: Answer, heading: str) -> list[Block]:
+def _by_config(result: Answer, heading: str, titles: dict[str, str]) -> list[Block]:
     level, columns = level_text(result.level), {}
-    titles = {"seed_sd": "seed sd", "new_run": "a new run", "shrunk_mean": "pooled mean"}
-    for quantity in result.quantities:
-        if quantity.name not in titles or (quantity.name == "shrunk_mean" and len(quantity) == 1):
-            continue
+    for quantity in (one for one in result.quantities if one.name in titles):
         digits, intervals = digits_for(result, quantity), quantity.credible(result.level, "hpd")
         cells = list(map(digits.span, intervals))
         if quantity.name != "new_run":
@@ -71,6 +115,25 @@ def _single_runs(result: Answer, heading: str) -> list[Block]:
             cells = [f"{value} ({span})" for value, span in zip(estimates, cells, strict=True)]
         columns[f"{titles[quantity.name]}\n{level} HPD"] = cells
     return column_table(heading, result.quantity().labels, columns)
+
+
+def _sources(result: Answer, study: Study) -> str:
+    """Which of the spread is seed noise."""
+    level, shares = study.runs.level, result.quantity("share").draws
+    if level != "both":
+        noise = "seed noise" if level == "seed" else "noise from fold to fold"
+        shared = np.median(shares[:, 0])
+        return f"All of it is {noise}, of which {shared:.0%} is shared by the configs."
+    share = np.median(shares[:, [term in FOLD_TERMS for term in study.terms]].sum(axis=1))
+    if study.reshuffled:
+        return (
+            f"About {share:.0%} of the variance stays with a fold's number. The rest changes with "
+            "each repeat, whose new split cannot be told from its seed."
+        )
+    return (
+        f"About {share:.0%} of the variance comes from folds, and {1 - share:.0%} from seeds "
+        "(all that changes when only the seed does)."
+    )
 
 
 def _range(counts: Floats, noun: str) -> str:

@@ -71,11 +71,16 @@ def describe_new_task(result: Answer, tasks: int) -> list[Block]:
     assert result.contrast is not None
     typical = result.quantity("typical_difference")
     basis = f"in mean score on a new task like these {tasks:,}"
+    by_task: list[Block] = []
+    if any(quantity.name == "shrunk_difference" for quantity in result.quantities):
+        pooled = label_table(result, result.quantity("shrunk_difference"), "task")
+        by_task = ["", "Each data set's own difference, partially pooled:", *pooled, ""]
     return [
         *describe_difference(result, basis, "Verdict for a new task"),
         f"On a typical task the difference is {with_interval(result, typical)}, and "
         f"P({result.contrast.a} > {result.contrast.b}) is "
         f"{chance(result.probability(typical.name, above=0))}.",
+        *by_task,
         "The model is of each task's estimated difference. Tasks are treated as a random sample, "
         "and nothing is adjusted for other comparisons. For these tasks only, use "
         "over='these_tasks'.",
