@@ -54,7 +54,7 @@ SIDEBAR = {
     "Analyses": "accuracy compare seeds variance mean-and-rate regression model metric "
     "leaderboard suite arena planning summarize",
     "Predictions": "calibration uncertainty instances",
-    "Evidence": "auditing coverage performance",
+    "Evidence": "seeds-method auditing coverage performance",
     "Notebooks": "../notebooks/*",
     "Reference": "api/functions api/results api/frequentist api/recalibrate api/nn "
     "command-line file-format architecture changelog",

@@ -14,5 +14,10 @@ RESULTS = {
     "graded": lambda: hs.compare(RUNS["score"][:9].to_numpy(), RUNS["score"][9:18].to_numpy()),
     "results": lambda: hs.compare(hs.compare(NEW, OLD), hs.compare(OLD, NEW)),
     "seeds difference": lambda: hs.seeds(RUNS, **COLUMNS, fold="fold").compare(2, 0),
+    "seeds items": lambda: hs.seeds(
+        RUNS.rename(columns={"fold": "item"}), **COLUMNS, prior={"mean": (51, 2)}, baseline=0
+    ),
+    "seeds collapse": lambda: hs.seeds([92.4, 92.6, 92.7, 10.0, 10.0]),
+    "seeds effects": lambda: hs.seeds(RUNS, score="score", config=["config", "fold"]).effects(),
     "variance": lambda: hs.variance(RUNS, score="score", sources=["config", "fold"]),
 }

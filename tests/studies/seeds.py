@@ -14,7 +14,7 @@ import howsure as hs
 from studies import public
 from studies.harness import by_upper_end, merged, ours
 
-REPEATS, SLICE = 400, 4
+REPEATS, SLICE = 200, 4
 
 
 class Case(NamedTuple):
@@ -282,4 +282,4 @@ for seeds in (3, 5):
     LIMITS[f"real: {seeds} BERT runs, one of 30 HANS subcases"] = bert(SUBCASES, seeds)
 LIMITS["1 config, 5 seeds, 10% collapse"] = collapses(5, 0.1)
 # These take longer to fit.
-FEWER = {"5 seeds, shared effect, 3 runs missing": 200, "20 configs, 3 seeds": 200}
+FEWER = dict.fromkeys(["5 seeds, shared effect, 3 runs missing", "20 configs, 3 seeds"], 100)

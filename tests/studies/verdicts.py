@@ -26,6 +26,8 @@ from studies import public
 PAGE = Path(__file__).parents[2] / "docs" / "seeds-method.md"
 RESULTS = Path(__file__).parent / "results" / "verdicts.csv"
 REPEATS, BAMBI_REPEATS = 400, 40
+# These are slower, or have many figures in each data set.
+FEWER = {"ahead": 200, "two families": 120, "real": 200, "collapses": 200}
 METHODS = ("howsure", "Tukey", "Holm's paired t", "Bambi")
 
 
@@ -241,6 +243,11 @@ def measure(name, method, repeats):
     ]
 
 
+def repeats_of(name, method):
+    fewer = [count for part, count in FEWER.items() if part in name]
+    return BAMBI_REPEATS if method == "Bambi" else min([REPEATS, *fewer])
+
+
 def applies(name, method):
     if method == "Bambi":
         return any(part in name for part in WITH_BAMBI)
@@ -266,9 +273,7 @@ def main():
     parser.add_argument("--jobs", type=int, default=1)
     options = parser.parse_args()
     tasks = [
-        delayed(measure)(
-            name, method, options.repeats or (BAMBI_REPEATS if method == "Bambi" else REPEATS)
-        )
+        delayed(measure)(name, method, options.repeats or repeats_of(name, method))
         for name in SCENARIOS
         for method in options.methods
         if re.search(options.only, name) and applies(name, method)

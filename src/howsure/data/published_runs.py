@@ -61,7 +61,7 @@ def _figures(found: Observations, sd: Any, runs: Any) -> tuple[Floats, Floats]:
         models = crossed(found.cells("model"))
         sds = np.where(np.bincount(models)[models] == 1, sds, np.nan)
     is_summary = ~np.isnan(sds)
-    if runs is not None and (unexplained := ~is_summary & (counts > 1)).any():
+    if isinstance(runs, str) and (unexplained := ~is_summary & (counts > 1)).any():
         raise InputError(f"Row {_rows(found, unexplained)} has several runs and no sd. Give sd=.")
     if (unknown := is_summary & np.isnan(counts)).any():
         raise InputError(

@@ -69,6 +69,17 @@ def seeds_by_howsure(data):
     return package().seeds(data, **{column: column for column in data})
 
 
+def sentence_effects(_):
+    path = PUBLIC_DATA / "mt_runs" / "mt_grid_per_sentence.csv.gz"
+    dropouts = ["decoder_dropout", "decoder_dropout_hidden", "encoder_dropout"]
+    config = [*dropouts, "learning_rate", "delta_scheme"]
+    return (
+        package()
+        .seeds(path, score="ter", config=config, item="sentence_id", better="lower")
+        .effects()
+    )
+
+
 def with_draws(fit, pick):
     """Adds the least effective draws of anything that the Result reports."""
 
@@ -303,7 +314,18 @@ def ten_columns(rows, times):
 JOBS = [
     SEEDS,
     SEEDS_COMMAND,
-    DRAWN.target("5 configs × 5 seeds", (5, 5), *SAMPLING),
+    DRAWN.target("5 configs × 5 seeds", (5, 5), more_draws("Bambi", 100), *SAMPLING[1:]),
+    Job(
+        "seeds: 337,284 scored sentences",
+        "configs × seeds × items",
+        [(108, 3, 1041)],
+        lambda *_: None,
+        sentence_effects,
+        pick=("share", "learning_rate"),
+        targets=[memory(2000)],
+        once=True,
+        public=True,
+    ),
     DRAWN.target("Imagenette", (3, 6, 20), *SAMPLING, make=IMAGENETTE, public=True),
     DRAWN.target(
         "1,000 configs × 10 seeds", (1000, 10), more_draws("PyMC", 2), memory(2000), peers=[PYMC]

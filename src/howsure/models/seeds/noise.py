@@ -20,7 +20,7 @@ from howsure.core.types import Floats
 # For an ordinary, a noisy and a quiet config: the prior's degrees of freedom, and the ratio to the
 # typical sd at which it peaks.
 _DF, _RATIOS = np.array([22.0, 0.5, 1.0]), np.array([1.0, 3.0, 0.27])
-_QUIET_SHARE = 0.08
+_QUIET_SHARE = 0.14
 # A config with one run has only the prior to go on, so its exceptions have this many.
 _DF_UNSEEN = 2.0
 # For each `pooling`: the least chance of an exception, times a config's degrees of freedom and the
