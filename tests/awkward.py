@@ -31,6 +31,11 @@ def line(rng):
     return pd.DataFrame({"x": x, "y": 2 * x + (0.3 + x) * heavy(rng, 40)})
 
 
+def losses(rng):
+    sizes = np.geomspace(1e6, 1e9, 15)
+    return {"N": sizes, "loss": (2 + 100 * sizes**-0.3) * np.exp(heavy(rng, 15) / 100)}
+
+
 def votes(rng):
     sides = np.array([rng.permutation(["p", "q", "r"])[:2] for _ in range(90)])
     winner = rng.choice(["a", "b", "tie"], 90, p=[0.5, 0.35, 0.15])
@@ -79,6 +84,13 @@ CALLS = {
     "regression_calibration": regression_calibration,
     "metric": lambda rng, **o: hs.metric("rmse", *heavy(rng, 2, 40), resamples=2000, **o),
     "suite": suite,
+    "curve": lambda rng, **o: hs.curve(
+        long_table(np.arange(4) + heavy(rng, 2, 6, 4), "config", "seed", "step"), target=1.5, **o
+    ),
+    "sweep": lambda rng, **o: hs.sweep(
+        line(rng).assign(z=rng.random(40)), score="y", settings=["x", "z"], **o
+    ),
+    "scaling_law": lambda rng, **o: hs.scaling_law(losses(rng), y="loss", x="N", **o),
     "new task": lambda rng, **o: suite(rng, **o).compare("a", "b", over="new_task"),
 }
 # The Bayesian bootstrap of any statistic has no PyMC model.

@@ -124,6 +124,15 @@ FILES = {
     ("variance", "runs.csv"): lambda rng: _grid(
         rng, "accuracy", split=range(4), init=range(3), order=range(3)
     ),
+    "history.csv": lambda rng: _grid(
+        rng, "accuracy", config=list("ab"), seed=range(3), step=range(6)
+    ),
+    "trials.csv": lambda rng: _grid(
+        rng, "accuracy", rate=[0.1, 0.2, 0.3], dropout=[0, 0.5], optimiser=list("ab")
+    ),
+    "losses.csv": lambda rng: _grid(rng, "loss", N=[1e6, 1e7, 1e8], D=[1e8, 1e9, 1e10]).eval(
+        "loss = loss + 400 * N ** -0.3 + 400 * D ** -0.3"
+    ),
     "human.csv": lambda _: pd.DataFrame({"game": list("wxyz"), "low": 0, "high": 2}),
     "both.csv": _two_systems(_right),
     "scores.csv": _two_systems(lambda rng: rng.random(200)),

@@ -11,6 +11,7 @@ from .questions.arena import arena as arena
 from .questions.calibration import calibration as calibration
 from .questions.compare import compare as compare
 from .questions.coverage import coverage as coverage
+from .questions.curve import curve as curve
 from .questions.leaderboard import leaderboard as leaderboard
 from .questions.load import load as load
 from .questions.mean import mean as mean
@@ -20,9 +21,11 @@ from .questions.plan import plan as plan
 from .questions.rate import rate as rate
 from .questions.regression import regression as regression
 from .questions.regression_calibration import regression_calibration as regression_calibration
+from .questions.scaling_law import scaling_law as scaling_law
 from .questions.seeds import seeds as seeds
 from .questions.suite import suite as suite
 from .questions.summarize import summarize as summarize
+from .questions.sweep import sweep as sweep
 from .questions.variance import variance as variance
 from .questions.win_rate import win_rate as win_rate
 from .reporting.report import report as report

@@ -46,8 +46,13 @@ def answer_of(rows, pick):
     return {
         row["kind"]: [row["estimate"], row["lower"], row["upper"]]
         for row in reversed(rows)
-        if (row["quantity"], row["label"]) == pick
+        if (row["quantity"], _hashable(row["label"])) == pick
     }
+
+
+def _hashable(label):
+    """JSON has a list for a tuple."""
+    return tuple(label) if isinstance(label, list) else label
 
 
 def measure(job, peer, cap, cpu):

@@ -27,7 +27,7 @@ PAGE = Path(__file__).parents[2] / "docs" / "seeds-method.md"
 RESULTS = Path(__file__).parent / "results" / "verdicts.csv"
 REPEATS, BAMBI_REPEATS = 400, 40
 # These are slower, or have many figures in each data set.
-FEWER = {"ahead": 200, "two families": 120, "real": 200, "collapses": 200}
+FEWER = {"ahead": 200, "two families": 120, "HANS": 200, "collapses": 200}
 METHODS = ("howsure", "Tukey", "Holm's paired t", "Bambi")
 
 
@@ -208,6 +208,10 @@ SCENARIOS = {
     },
     "10 configs × 5 seeds, one 2.5× noisier": (
         study(10, 5, noisier=2.5),
+        {"that config covered": first_covered} | FALSE,
+    ),
+    "10 configs × 3 seeds, one 2.5× noisier": (
+        study(10, 3, noisier=2.5),
         {"that config covered": first_covered} | FALSE,
     ),
     "3 runs, 3× noisier, against 10": (study(2, 10, noisier=3, first_seeds=3), FALSE),

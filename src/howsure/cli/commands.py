@@ -43,6 +43,9 @@ COMMANDS: dict[str, Command] = {
         },
     ),
     "seeds": Analysis("seeds", "expected scores and real differences in a study of several seeds"),
+    "curve": Analysis("curve", "learning curves, with bands that hold the whole curve"),
+    "sweep": Analysis("sweep", "which settings of a search matter, and what its winner is worth"),
+    "scaling-law": Analysis("scaling_law", "a floor plus power laws, for predicting larger runs"),
     "variance": Analysis("variance", "how much of a score's spread comes from each source"),
     "mean": Mean(
         "mean",

@@ -7,7 +7,8 @@ from typing import Self
 import numpy as np
 from scipy import special
 
-from howsure.core.types import Floats, Integers
+from howsure.core.interval import SIMULTANEOUS, Interval
+from howsure.core.types import UNBOUNDED, Bounds, Floats, Integers
 
 # With many labels, a draw's largest standardised gap is sought among this many at each extreme.
 _EXTREMES = 12
@@ -114,3 +115,23 @@ def quantiles(values: Floats, shares: float | Floats) -> Floats:
     ordered, place = np.sort(values), np.multiply(shares, values.shape[-1] - 1)
     below, above = (ordered[..., end(place).astype(int)] for end in (np.floor, np.ceil))
     return below + (above - below) * (place % 1)
+
+
+def whole_curve(
+    draws: Floats, level: float, bounds: Bounds = UNBOUNDED, stated: float | None = None
+) -> list[Interval]:
+    """Intervals that hold all the points of a curve at once, from draws shaped (draw, point).
+
+    Each reaches the same multiple of its own spread on each side (Montiel Olea and
+    Plagborg-Møller 2019). `stated` is their level, where `level` allows for other curves too.
+    """
+    low, centres, high = quantiles(np.array(draws.T, order="C"), np.array([0.05, 0.5, 0.95])).T
+    # A side that a bound cuts off has the other's spread.
+    below = np.maximum(np.where(low <= bounds[0], high - centres, centres - low), 1e-300)
+    above = np.maximum(np.where(high >= bounds[1], below, high - centres), 1e-300)
+    largest = np.maximum((draws - centres) / above, (centres - draws) / below).max(axis=1)
+    reach = float(quantiles(largest, level))
+    rows = zip(centres, centres - reach * below, centres + reach * above, strict=True)
+    return [
+        Interval(*row, stated or level, "credible", SIMULTANEOUS).within(bounds) for row in rows
+    ]

@@ -139,9 +139,10 @@ def own_parts(names: Sequence[list[str]]) -> list[list[str]]:
 
 def crossed(*codes: Integers) -> Integers:
     """Number the combinations of several sets of codes that occur."""
-    combined = np.zeros_like(codes[0])
+    combined = np.zeros(len(codes[0]), np.intp)
     for column in codes:
-        combined = combined * (column.max() + 1) + column
+        combined *= column.max() + 1
+        combined += column
         if combined.max() < 4 * len(combined):
             # A table of the combinations that occur needs no sorting.
             combined = (np.cumsum(np.bincount(combined) > 0) - 1)[combined]

@@ -30,8 +30,8 @@ from howsure.data.rows import Rows
 from howsure.data.status import finished, status_columns
 from howsure.data.summary_rows import without_any_summary_rows, without_summary_rows
 
-# `seeds` calls its models configs.
-ROLE_OF_OPTION = {"config": "model"}
+# `seeds` calls its models configs, and `sweep` names them by their settings.
+ROLE_OF_OPTION = {"config": "model", "settings": "model"}
 # A longer table is no spreadsheet, and is not searched for blank rows or rows of averages.
 _LONGEST_SHEET = 200_000
 

@@ -20,8 +20,10 @@ class Question:
 
     Attributes
     ----------
-    unit : {"item", "run", "row", "any"}
+    unit : {"item", "run", "trial", "curve", "row", "any"}
         What one observation is. For "run", each run's steps and items are reduced to one score.
+        A "trial" is a run that may have failed, and a "curve" keeps its steps. In both, a score
+        that is empty or infinite stays, as NaN.
         For "row" there is no score, and the analysis names the columns that it needs.
         "any" is for `report`, which looks at the roles before it chooses.
     uses : tuple of str
@@ -36,7 +38,7 @@ class Question:
         Whether items that `has_seeds` go to the model of a seed study.
     """
 
-    unit: Literal["item", "run", "row", "any"]
+    unit: Literal["item", "run", "trial", "curve", "row", "any"]
     uses: tuple[str, ...] = ()
     needs_models: bool = False
     reads_wide: bool = True

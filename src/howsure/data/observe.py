@@ -23,9 +23,10 @@ from howsure.data.rows import Rows
 from howsure.data.runs import CROSSED, as_runs, at_last_steps
 from howsure.data.scores import read_values, with_graded_predictions, with_score
 from howsure.data.splits import split_metric, with_repeats, with_splits
+from howsure.data.status import FAILED
 from howsure.data.summaries import is_summarised, with_summary_columns
 
-_OF_RUNS = {"run": True, "item": False, "any": None}
+_OF_RUNS = {"run": True, "trial": True, "curve": True, "item": False, "any": None}
 
 
 def observe(
@@ -66,20 +67,28 @@ def observe(
     check_choice("missing", missing, ("raise", "drop"))
     roles = roles or {}
     rows = named_rows(data, score, roles, columns or {}, where, ignore)
+    of_runs = question.unit in ("run", "trial")
+    keeps_failures = question.unit == "curve" or (question.unit == "trial" and missing == "raise")
     labelled = [*LABELS, *(role for role in roles if role not in (*LABELS, *ROLE_OF_OPTION))]
 
     if question.unit == "row":
         rows = with_roles(chosen_rows(rows, where, missing, []), of_runs=False)
         found = _labelled(rows, labelled)
     else:
-        rows, wide = scored_rows(rows, question, score, wide, where, missing)
+        rows, wide = scored_rows(
+            rows, question, score, wide, where, "mark" if keeps_failures and of_runs else missing
+        )
         has_items = bool(rows.of("item", "crossed"))
         may_diverge = question.may_diverge and wide is None and not has_items
-        found, logged = _scored(rows, _labelled(rows, labelled), wide, may_diverge)
-    if question.unit != "run" and "item" not in rows.ignored and not is_summarised(found):
+        found, logged = _scored(
+            rows, _labelled(rows, labelled), wide, may_diverge or keeps_failures
+        )
+        if FAILED in rows.frame:
+            found = replace(found, values=np.where(rows.frame[FAILED], np.nan, found.values))
+    if not _OF_RUNS.get(question.unit) and "item" not in rows.ignored and not is_summarised(found):
         found = labelling.with_tasks_as_items(found)
     found = found.noting(*labelling.label_notes(found))
-    if question.unit == "run":
+    if of_runs:
         found = with_repeats(found, folds)
         found = at_last_steps(found, logged) if "step" in found.labels else found
     rule = roles.get("cluster") if is_rule(roles.get("cluster"), rows.frame) else None
@@ -93,9 +102,11 @@ def observe(
         )
     if question.unit != "row":
         found = _without_diverged(found) if may_diverge and missing == "raise" else found
-        found = _without_empty_scores(found, missing)
-        found = as_runs(found) if question.unit == "run" else found
-        found = replace(found, scale=found.scale.with_range(found.values, bounds, percent))
+        if not keeps_failures or np.isnan(found.values).all():
+            found = _without_empty_scores(found, missing)
+        found = as_runs(found) if of_runs else found
+        scores = found.values[~np.isnan(found.values)] if keeps_failures else found.values
+        found = replace(found, scale=found.scale.with_range(scores, bounds, percent))
     require_independent(found, question)
     return found
 
@@ -168,8 +179,9 @@ def _scored(
     columns, frame = rows.of("score"), rows.frame
     if may_diverge:
         is_infinite = pd.to_numeric(frame[columns[0]], errors="coerce").eq(np.inf).fillna(False)
-        rows = replace(rows, frame=frame.copy(deep=False))
-        rows.frame[columns[0]] = frame[columns[0]].mask(is_infinite)
+        if is_infinite.any():
+            rows = replace(rows, frame=frame.copy(deep=False))
+            rows.frame[columns[0]] = frame[columns[0]].mask(is_infinite)
     numbers, notes = read_values(rows)
     logged = frame[columns].notna().to_numpy().ravel(order="F")
     metrics, better = metric_names(rows)

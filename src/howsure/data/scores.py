@@ -89,6 +89,12 @@ def with_graded_predictions(rows: Rows) -> Rows:
 def read_values(rows: Rows) -> tuple[Numbers, list[str]]:
     """The scores, column after column, and any note. Each column of each file has its own unit."""
     frame, file = rows.frame, rows.source.file_column
+    if (
+        len(columns := rows.of("score")) == 1
+        and file is None
+        and "percent" not in rows.source.about
+    ):
+        return read_scores(frame[columns[0]]), []
     pieces: dict[str, Numbers] = {}
     places = []
     for i, column in enumerate(rows.of("score")):

@@ -1,6 +1,7 @@
 """Runs that did not finish, by the status that their tracker gave them."""
 
 from collections.abc import Container
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,8 @@ _SUCCEEDED = {"success", "succeeded", "successful", "done", "ok", "terminated"}
 _UNFINISHED = {"failed", "fail", "error", "errored", "crashed", "killed", "running", "pending"}
 _UNFINISHED |= {"scheduled", "waiting", "preempted", "preempting", "pruned", "cancelled", "timeout"}
 _KNOWN = _FINISHED | _SUCCEEDED | _UNFINISHED
+# The column in which missing="mark" says which rows did not finish.
+FAILED = "did not finish"
 _RUN_NAMES = ("tags.mlflow.runName", "name", "run_name", "run name", "run", "run_id", "run id")
 
 
@@ -67,6 +70,9 @@ def _finished(rows: Rows, status: Any, missing: str) -> Rows:
     failed = ~np.isin(states, ["", *_FINISHED, *_SUCCEEDED])[factor.codes]
     if not failed.any():
         return rows
+    if missing == "mark":
+        marked = rows.frame.assign(**{FAILED: failed | rows.frame.get(FAILED, False)})
+        return replace(rows.having(marked), ignored=rows.ignored | {FAILED})
     names = np.array([f"row {number}" for number in rows.frame.index[failed]], dtype=object)
     total = len(failed)
     if (column := _name_column(rows)) is not None:

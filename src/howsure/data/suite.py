@@ -205,3 +205,13 @@ def _supported(model: Factor, task: Factor, missing: str, notes: list[str]) -> n
         )
     notes.append(f"Dropped {named} for all models, as some model has fewer than 2 runs there.")
     return whole[task.codes]
+
+
+def task_runs_of(
+    scores: Observations, values: Floats, shared: bool | None
+) -> tuple[TaskRuns, Integers]:
+    """One model's runs, and the position among `scores` of each one's value."""
+    task, is_shared = scores.labels["task"], shared is not False and "seed" in scores.labels
+    run = scores.labels["seed"].codes if is_shared else np.arange(len(values))
+    order = np.lexsort((values, task.codes))
+    return TaskRuns(values[order], task.counts(), 0 * task.counts(), run[order]), order

@@ -99,6 +99,13 @@ class Pairs(AdjustedPairs):
         variance = np.maximum(own[:, None] + own - 2 * covariance, 1e-300)
         return cls(values, variance, pair_df, method, adjust)
 
+    def take(self, places: Integers) -> Self:
+        """With the labels in another order."""
+        cells = np.ix_(places, places)
+        return replace(
+            self, values=self.values[places], variance=self.variance[cells], df=self.df[cells]
+        )
+
     def gap(self, a: int, b: int) -> Estimate:
         """The estimate of a - b."""
         se = float(np.sqrt(self.variance[a, b]))

@@ -8,7 +8,7 @@ from scipy import special
 from howsure.core.checks import check_choice, check_count, check_level, check_successes
 from howsure.core.errors import InputError
 from howsure.core.interval import Interval
-from howsure.core.types import UNIT, Floats
+from howsure.core.types import UNIT, Bounds, Floats
 from howsure.frequentist.estimate import Estimate
 
 
@@ -276,3 +276,14 @@ def wilson_ends(share: float | Floats, size: float | Floats, level: float) -> Fl
     centre = (share + pull / 2) / (1 + pull)
     margin = np.sqrt(pull * (share * (1 - share) + pull / 4)) / (1 + pull)
     return np.clip([np.minimum(centre - margin, share), np.maximum(centre + margin, share)], *UNIT)
+
+
+def padded_variance(scores: Floats, n: int, bounds: Bounds) -> Floats:
+    """The binomial variance of scores on n items, with Agresti and Coull's padding for 0 and 1."""
+    unit = bounds[1] if bounds[0] == 0 and np.isfinite(bounds[1]) else 1.0
+    if scores.min() < 0 or scores.max() > unit:
+        raise InputError(
+            "n= needs scores that are shares of the test set. For percentages, give percent=True."
+        )
+    share = (scores / unit * n + 2) / (n + 4)
+    return unit**2 * share * (1 - share) / (n + 4)

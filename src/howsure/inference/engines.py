@@ -30,9 +30,7 @@ def infer(model: Model, engine: str, rng: np.random.Generator, start: Any = None
         return reduce(lambda found, other: found.beside(other, rng), samples)
 
     if isinstance(model, Submodel):
-        inner = infer(model.model, engine, rng)
-        kept = Draws(inner[model.variable].values[..., model.places])
-        return Sample({model.name: kept}, inner.diagnostics)
+        return part_sample(model, infer(model.model, engine, rng))
 
     if engine in ("auto", "exact") or not model.has_graph:
         if (variables := model.closed_form(rng)) is not None:
@@ -52,6 +50,12 @@ def infer(model: Model, engine: str, rng: np.random.Generator, start: Any = None
     from howsure.inference.nuts import sample_nuts
 
     return sample_nuts(model, rng)
+
+
+def part_sample(part: Submodel, inner: Sample) -> Sample:
+    """What a `Submodel` keeps of its model's posterior."""
+    kept = Draws(inner[part.variable].values[..., part.places])
+    return Sample({part.name: kept}, inner.diagnostics)
 
 
 def _by_importance(model: Model, rng: np.random.Generator) -> Sample | None:
@@ -75,6 +79,10 @@ def _by_own_sampler(model: Any, rng: np.random.Generator, start: Any) -> Sample 
             from howsure.inference.mixed.variance import sample_variance
 
             return sample_variance(model, rng)
+        case "additive":
+            from howsure.inference.additive import sample_additive
+
+            return sample_additive(model, rng)
         case "seeds":
             from howsure.inference.seeds import sample_seeds
 

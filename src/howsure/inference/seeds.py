@@ -4,12 +4,9 @@ Each sd is updated with its own effects integrated out (Liu 1994). Where two ter
 for each other, a further move shifts weight between them and leaves every fitted value as it is
 (Liu and Sabatti 2000). Student noise is normal given a weight for each run. Arrays are shaped
 (level, chain).
-
-Many short chains run at once. They start in four groups, and each group's chains are joined end to
-end, so that R-hat compares the groups, as the nested R-hat of Margossian and others (2024) does.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import permutations
 
@@ -18,64 +15,32 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from howsure.core.groups import first_rows, varies_within
-from howsure.core.progress import Progress, progress_bar
 from howsure.core.types import Floats, Integers
 from howsure.frequentist.seeds.study import OWN_TERMS, SHARED_IN
-from howsure.inference.diagnostics import CHAINS, FEWEST_EFFECTIVE, Diagnostics
+from howsure.inference.chains import Chains
 from howsure.inference.sample import Sample
 from howsure.models.sd_prior import SdPrior
 from howsure.models.seeds.model import SeedModel
 from howsure.models.seeds.noise import log_odds_density
 from howsure.models.seeds.quantities import STUDENT_DF, centres
 
-_WARM_UP = 16
 # The numbers of chains and of draws, for studies of up to so many runs. Small studies take more
 # chains, which hides NumPy's cost for each call.
 _EFFORTS = ((200, 128, 4096), (1000, 64, 2560), (np.inf, 16, 2560))
-# A fit that needs more sweeps than this for each draw is left to NUTS.
-_MOST_THINNING = 200
-# Metropolis steps for each update of one sd, and of several together.
-_STEPS, _JOINT_STEPS = 3, 6
-# The best rate for a proposal that avoids small steps (Yang and Rodríguez 2013).
-_ACCEPTANCE = 0.3
+# Metropolis steps for each update of several sds together.
+_JOINT_STEPS = 6
 # Up to this many configs leave a shared effect so unsure that their own sds must move together.
 _FEW_CONFIGS = 4
-# Of many variables, ArviZ diagnoses this many that look worst by each of two quick measures.
-_DIAGNOSED = 6
-# The sd between the groups' starting values of a log sd.
-_DISPERSION = 0.5
-# Every other Metropolis step is so many times as long, to reach a long tail.
-_LONG_STEP = 3.0
 
 
 def sample_seeds(model: SeedModel, rng: np.random.Generator) -> Sample:
-    """Draws of every variable. While they fail their checks, the chains go on, thinned more."""
+    """Draws of every variable."""
     runs = len(model.study.runs.values)
     count, total = next((count, total) for most, count, total in _EFFORTS if runs <= most)
-    chains, thinning = _Chains(model, count, rng), 1
-    with progress_bar("Fitting") as bar, np.errstate(all="ignore"):
-        chains.warm_up(_WARM_UP)
-        while True:
-            draws = chains.draws(total // count, thinning, bar)
-            log_sds = {name: draws.pop(name) for name in chains.log_sds}
-            diagnostics = _diagnosed(draws["study_mean"], *log_sds.values())
-            if diagnostics.ok or thinning == _MOST_THINNING:
-                break
-            shortfall = np.fmax(1.5 * FEWEST_EFFECTIVE / (diagnostics.ess or 1), 2)
-            thinning = int(min(np.ceil(thinning * shortfall), _MOST_THINNING))
-    sds = {name: np.exp(log) for name, log in log_sds.items()}
+    chains = _Chains(model, count, rng)
+    draws, diagnostics = chains.sample(total, ["study_mean"])
+    sds = {name: np.exp(draws.pop(name)) for name in chains.log_sds}
     return Sample.of(model.variables(draws.pop("study_mean"), sds, rng) | draws, diagnostics)
-
-
-def _diagnosed(*variables: Floats) -> Diagnostics:
-    """Ranking every variable's draws would take longer than sampling them."""
-    values = np.concatenate([draws.T for draws in variables])
-    values -= values.mean(axis=1, keepdims=True)
-    groups = (values / values.std(axis=1, keepdims=True)).reshape(len(values), CHAINS, -1)
-    autocorrelation = (groups[..., 1:] * groups[..., :-1]).mean(axis=(1, 2))
-    between = groups.mean(axis=2).var(axis=1)
-    worst = np.union1d(autocorrelation.argsort()[-_DIAGNOSED:], between.argsort()[-_DIAGNOSED:])
-    return Diagnostics.of_chains("gibbs", groups[worst])
 
 
 class _Design:
@@ -123,12 +88,16 @@ class _Term:
         return cls(design, _Design(owners, ones), _Design(groups, ones), of_configs)
 
 
-class _Chains:
+class _Chains(Chains):
     """The state of every chain. Means are measured from each config's plain centre."""
 
     def __init__(self, model: SeedModel, count: int, rng: np.random.Generator) -> None:
         study, runs, priors = model.study, model.study.runs, model.priors
-        self.model, self.priors, self.rng = model, priors, rng
+        rough = {
+            name: sds for name, sds in priors.rough.items() if name != "odds" or priors.is_pooled
+        }
+        super().__init__(rough, count, rng)
+        self.model, self.priors = model, priors
         self.terms = {name: _Term.of(model, name) for name in study.effects}
         self.least = {name: added[:, None] for name, added in priors.added.items()}
         self.nested = dict(self._nested_designs())
@@ -154,46 +123,14 @@ class _Chains:
         self.effects = {
             name: np.zeros((term.runs.sums.shape[0], count)) for name, term in self.terms.items()
         }
-        self.log_sds = {}
-        for name, rough in priors.rough.items():
-            if name == "odds" and not priors.is_pooled:
-                continue
-            starts = rng.normal(np.log(rough)[:, None], _DISPERSION, (len(rough), CHAINS))
-            self.log_sds[name] = np.repeat(starts, count // CHAINS, axis=1)
-        self.steps: dict[object, Floats] = {}
-        self.is_adapting = False
         self.weights: Floats | None = None
-        self.archive = dict(self.log_sds)
         self.moved_jointly = set(self._barely_shared())
 
-    def warm_up(self, sweeps: int) -> None:
-        """Sweep while the sizes of the Metropolis steps adapt."""
-        self.is_adapting = True
-        for _ in range(sweeps):
-            self._sweep()
-            self.archive = dict(self.log_sds)
-        self.is_adapting = False
+    def state(self) -> dict[str, Floats]:
+        effects = {f"{name}_effect": values for name, values in self.effects.items()}
+        return {"study_mean": self.centres + self.means} | effects
 
-    def draws(self, length: int, thinning: int, bar: Progress) -> dict[str, Floats]:
-        """The means, log sds and effects, as (draw, level), one chain after another."""
-        kept: dict[str, Floats] = {}
-        self.archive = dict(self.log_sds)
-        for i in range(length):
-            for _ in range(thinning):
-                self._sweep()
-            state = {"study_mean": self.centres + self.means} | self.log_sds
-            state |= {f"{name}_effect": effects for name, effects in self.effects.items()}
-            for name, values in state.items():
-                if name not in kept:
-                    kept[name] = np.empty((length, *values.shape))
-                kept[name][i] = values
-            bar.update(self.means.shape[1])
-        return {
-            name: values.transpose(1, 2, 0).reshape(values.shape[1], -1).T
-            for name, values in kept.items()
-        }
-
-    def _sweep(self) -> None:
+    def sweep(self) -> None:
         if self.model.student:
             squares = (
                 self.residuals**2 / self._variance("noise", self.log_sds["noise"])[self.config]
@@ -228,7 +165,7 @@ class _Chains:
             gain = 1 + information * (sds.to_rows @ self._variance(name, logs))
             return self._log_prior(name, logs) - sds.sums @ (np.log(gain) + squares / gain) / 2
 
-        self.log_sds[name] = self._metropolis((name, inner), log_density, self.log_sds[name])
+        self.log_sds[name] = self.metropolis((name, inner), log_density, self.log_sds[name])
         variance = 1 / (information + self._precision(name, self.log_sds[name]))
         effects = variance * totals + np.sqrt(variance) * self.rng.standard_normal(totals.shape)
         residuals -= design.to_rows @ (effects - self.effects[name])
@@ -325,7 +262,7 @@ class _Chains:
             self._update_pooling(about_means)
             logs = self._pooled_noise(squares, self.counts - 1)
         else:
-            logs = self._metropolis("noise", log_posterior, self.log_sds["noise"])
+            logs = self.metropolis("noise", log_posterior, self.log_sds["noise"])
         se = np.sqrt(self._variance("noise", logs) / total)
         change = average + se * self.rng.standard_normal(se.shape)
         if (refused := self._is_outside(self.means + change)).any():
@@ -350,7 +287,7 @@ class _Chains:
             evidence = (weights * prior.evidence(np.exp(logs), squares, self.counts)).sum(axis=0)
             return self._log_prior("typical", logs) + np.log(evidence).sum(axis=0)
 
-        self.log_sds["typical"] = self._metropolis("typical", of_typical, self.log_sds["typical"])
+        self.log_sds["typical"] = self.metropolis("typical", of_typical, self.log_sds["typical"])
         evidence = prior.evidence(np.exp(self.log_sds["typical"]), squares, self.counts)
 
         def of_odds(logs: Floats) -> Floats:
@@ -358,33 +295,11 @@ class _Chains:
             mixed = (prior.weights(odds) * evidence).sum(axis=0)
             return log_odds_density(odds) + np.log(mixed).sum(axis=0)
 
-        self.log_sds["odds"] = self._metropolis("odds", of_odds, self.log_sds["odds"])
+        self.log_sds["odds"] = self.metropolis("odds", of_odds, self.log_sds["odds"])
 
     def _pooled_noise(self, squares: Floats, df: Floats) -> Floats:
         typical, odds = np.exp(self.log_sds["typical"]), np.exp(self.log_sds["odds"])
         return np.log(self.priors.noise.conditional(typical, odds, squares, df, self.rng))
-
-    def _metropolis(
-        self, move: object, log_density: Callable[[Floats], Floats], logs: Floats
-    ) -> Floats:
-        """A few random-walk steps for log sds that are independent of each other."""
-        size = self.steps.setdefault(move, np.ones((len(logs), 1)))
-        current = log_density(logs)
-        jumps = self.rng.uniform(-1, 1, (_STEPS, *logs.shape))
-        jumps += np.copysign(0.5, jumps)
-        jumps[1::2] *= _LONG_STEP
-        thresholds = -self.rng.standard_exponential(jumps.shape)
-        for jump, threshold in zip(jumps, thresholds, strict=True):
-            proposal = logs + size * jump
-            proposed = log_density(proposal)
-            accepted = proposed - current > threshold
-            logs, current = (
-                np.where(accepted, proposal, logs),
-                np.where(accepted, proposed, current),
-            )
-            if self.is_adapting:
-                size *= np.exp(accepted.mean(axis=1, keepdims=True) - _ACCEPTANCE)
-        return logs
 
     def _precision(self, name: str, logs: Floats) -> Floats:
         """Of each of a term's values, given its log sds."""

@@ -201,6 +201,10 @@ class Submodel(Model):
     places: Integers
     dim: str
 
+    @property
+    def has_graph(self) -> bool:  # type: ignore[override]
+        return self.model.has_graph
+
     def define(self, pm: Any) -> None:
         with pm.Model(name=self.prefix) as inner:
             self.model.define(pm)

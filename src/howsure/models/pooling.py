@@ -208,8 +208,17 @@ class PartialPooling(Model, NumpyLikelihood):
     @cached_property
     def _shares(self) -> Floats:
         """The prior chance of each part of the population."""
-        exceptions = _EXCEPTIONS / (len(self.linked) + _EXCEPTIONS)
+        exceptions = _EXCEPTIONS / (len(self._pooled) + _EXCEPTIONS)
         return np.array([1 - exceptions, *(exceptions * _EXCEPTION_SHARES)])
+
+    @property
+    def _pooled(self) -> Floats:
+        """The estimates that are not apart, or else all."""
+        return (
+            np.delete(self.linked, self.apart)
+            if 0 < len(self.apart) < len(self.linked)
+            else self.linked
+        )
 
     @cached_property
     def _typical_variance(self) -> float:
@@ -218,8 +227,8 @@ class PartialPooling(Model, NumpyLikelihood):
     @cached_property
     def _prior_scales(self) -> tuple[float, float, float]:
         """For centre ~ Normal(middle, reach) and spread ~ HalfCauchy(unit): middle, unit, reach."""
-        middle = float(np.median(self.linked))
-        robust_sd = 1.4826 * np.median(np.abs(self.linked - middle))
+        middle = float(np.median(self._pooled))
+        robust_sd = 1.4826 * np.median(np.abs(self._pooled - middle))
         unit = float(np.sqrt(robust_sd**2 + self._typical_variance))
         return middle, unit, 20 * unit
 
@@ -232,7 +241,8 @@ class PartialPooling(Model, NumpyLikelihood):
         if not self.apart:
             return variance
         is_apart = np.isin(np.arange(len(self.linked)), self.apart)[rows].reshape(-1, *axes)
-        return variance + is_apart * _EXCEPTION_SDS[-1] ** 2 * error
+        distance = (self.linked - self._prior_scales[0])[rows].reshape(-1, *axes)
+        return variance + is_apart * _EXCEPTION_SDS[-1] ** 2 * (error + distance**2)
 
     def _odds(
         self, rows: slice, centre: Floats, population: Floats

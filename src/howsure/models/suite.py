@@ -14,7 +14,7 @@ mass at the bounds: two unseen scores, whose mean is uniform over the range. The
 model itself.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar
@@ -51,13 +51,18 @@ class SuiteBootstrap(Model):
     thresholds: tuple[float, ...]
     bounds: Bounds
     resolution: float
+    figures: tuple[str, ...] = AGGREGATES
 
     def define(self, pm: Any) -> None:
         raise TypeError("The Bayesian bootstrap has no PyMC model.")
 
     def closed_form(self, rng: np.random.Generator) -> Mapping[str, Floats]:
         draws = posterior_draws(self.series, rng)
-        if len(self.data.tasks) == 1 and not any(runs.folds.any() for runs in self.data.runs):
+        if (
+            "mean" in draws
+            and len(self.data.tasks) == 1
+            and not any(runs.folds.any() for runs in self.data.runs)
+        ):
             units = (
                 Units.plain(one.values, self.bounds, self.resolution) for one in self.data.runs
             )
@@ -75,15 +80,18 @@ class SuiteBootstrap(Model):
 
     @cached_property
     def series(self) -> dict[str, Series]:
-        """The four aggregates, and the profile if there are thresholds."""
-        every = self.data.runs
-        kinds = {
-            "iqm": [aggregates.interquartile_mean(runs) for runs in every],
-            "median": [aggregates.median_of_means(runs) for runs in every],
-            "mean": [aggregates.average(runs, runs.values) for runs in every],
+        """The aggregates named by `figures`, and the profile if there are thresholds."""
+        kinds: dict[str, Callable[[TaskRuns], Aggregate]] = {
+            "iqm": aggregates.interquartile_mean,
+            "median": aggregates.median_of_means,
+            "mean": lambda runs: aggregates.average(runs, runs.values),
         }
-        series = {name: self._of_scores(kind, self.bounds) for name, kind in kinds.items()}
-        series["optimality_gap"] = self._optimality_gap()
+        series = {
+            name: self._of_scores(list(map(kinds[name], self.data.runs)), self.bounds)
+            if name in kinds
+            else self._optimality_gap()
+            for name in self.figures
+        }
         return series | {"profile": self.profile()} if self.thresholds else series
 
     def profile(self) -> Series:

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from howsure.core.checks import check_unused
 from howsure.core.errors import Fix, InputError, Placeholder, counted, listing
-from howsure.core.groups import label_text, repeats, varies_within
+from howsure.core.groups import crossed, first_rows, label_text, repeats, varies_within
 from howsure.data.choosing import named_rows
 from howsure.data.columns import matching_columns, plain_name, rows_where
 from howsure.data.frames import Source
@@ -25,6 +26,8 @@ from howsure.results.display import name_list
 _ANY_DESIGN = Question("any", (*LABELS, "truth"))
 # A column with more labels than this is a measurement or an id, and not a condition.
 _MOST_CONDITIONS = 20
+# Runs with fewer steps than this are compared at their last, and not as curves.
+_FEWEST_STEPS = 5
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,7 @@ def design_of(source: Source, given: Mapping[str, Any], shared: Mapping[str, Any
 
     if layout.has_runs(stated=given["seed"] is not None):
         analysis = "suite" if layout.count("task") > 1 else "seeds"
+        analysis = "curve" if layout.has_curves() else analysis
         if not rows.of("model") and wide is None and (group := _only_grouping(rows)) is not None:
             found.append(
                 f"{counted(rows.count(group), 'model').capitalize()}, by column {group!r}."
@@ -77,7 +81,7 @@ def design_of(source: Source, given: Mapping[str, Any], shared: Mapping[str, Any
         options["score"] = rows.of("score")
     if wide is not None and analysis != "compare":
         options["columns"] = wide
-    if analysis == "seeds" and "model" in options:
+    if analysis in ("seeds", "curve") and "model" in options:
         options["config"] = options.pop("model")
     elif analysis in ("accuracy", "mean", "compare"):
         options = _without_task(options, rows, one_model=analysis != "compare")
@@ -160,6 +164,18 @@ class _Layout:
         if has_items and not self._items_number_rows() and not self._runs_hold_items(keys):
             return False
         return self._runs_are_meant(stated)
+
+    def has_curves(self) -> bool:
+        """Whether each model has several runs, all of many steps."""
+        rows = self.rows
+        if self.wide or rows.of("fold", "item") or not (rows.of("step") and rows.of("seed", "run")):
+            return False
+        runs, models = (
+            rows.cells(*rows.of("model", "task", "seed", "run")),
+            rows.cells(*rows.of("model", "task")),
+        )
+        steps = np.bincount(runs[first_rows(crossed(runs, rows.cells(*rows.of("step"))))])
+        return steps.min() >= _FEWEST_STEPS and np.bincount(models[first_rows(runs)]).min() > 1
 
     def _items_number_rows(self) -> bool:
         """Whether an inferred id is only each graded row's own, as that of a run would be."""

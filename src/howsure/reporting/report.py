@@ -19,6 +19,7 @@ from howsure.data.choosing import source_of
 from howsure.data.columns import names_of
 from howsure.data.formats.paths import is_paths
 from howsure.reporting.design import Experiment, design_of, of_votes
+from howsure.reporting.experiments import of_experiment
 from howsure.reporting.page import bullets, code, image, page
 from howsure.reporting.predictions import of_columns, of_files
 from howsure.reporting.wording import comparisons, conclusion, methods
@@ -97,7 +98,7 @@ def report(
     attempt : column, optional
         Tells apart the attempts at one item, which are averaged.
     step : column, optional
-        The step of training, where a run has a row for each. Its last score is used.
+        The step of training, where a run has a row for each. With five or more, runs are curves.
     columns : {"model"}, optional
         Says that every numeric column without another role is a model.
     cluster : column or pattern, optional
@@ -152,7 +153,10 @@ def report(
     if (design := of_files(data, score)) is None:
         source = source_of(data, *given.values(), where)
         design = (
-            of_votes(source, given) or of_columns(source, given) or design_of(source, given, shared)
+            of_votes(source, given)
+            or of_columns(source, given)
+            or of_experiment(source, given)
+            or design_of(source, given, shared)
         )
     result = _analyse(design, shared, better, rope)
     inferred = [*design.found, f"The analysis is howsure.{design.analysis}."]
@@ -186,7 +190,7 @@ def _analyse(
     # A rope also serves the table of comparisons, and one model has nothing to be better than.
     if design.analysis == "accuracy":
         idle["n"] = options.get("n")
-    if design.analysis in ("accuracy", "mean", "calibration"):
+    if design.analysis in ("accuracy", "mean", "calibration", "sweep", "scaling_law"):
         idle["rope"] = rope
     elif "better" not in takes:
         idle["better"] = better
@@ -213,6 +217,8 @@ def _plots(result: Result) -> list[str]:
         plots.append(
             image(result.plot("matrix"), "The probability that each model is above each other")
         )
+    if any(quantity.name == "best_of" for quantity in result.quantities):
+        plots.append(image(result.plot("best_of"), "The best score to expect from each budget"))
     if "profile" in own_plots(result):
         plots.append(image(result.plot("profile"), "The share of runs above each score"))
     if any(quantity.name == "share" for quantity in result.quantities):

@@ -40,6 +40,15 @@ _MODELS = {
     "suite": "Scores were aggregated over tasks by their interquartile mean (Agarwal et al. 2021). "
     "The posterior is the Bayesian bootstrap's, with Student's tails for few seeds. Seeds were "
     "treated as random, and tasks as fixed.",
+    "curve": "Runs were treated as random. Each mean curve has Student-t errors, correlated "
+    "over steps, with variances moderated towards those of neighbouring steps, and a band that "
+    "holds all steps at once. Final scores and areas were compared as one score for each run.",
+    "sweep": "Scores were modelled as a sum of the settings' effects, their pairwise interactions "
+    "and normal noise, with a learned prior scale for each term. The winner's score was partially "
+    "pooled with its contenders'. Trials were treated as random.",
+    "scaling_law": "The loss was modelled as a floor plus power laws, with log-normal "
+    "noise and a Gaussian process for the law's misfit. Predictions allow for the law to bend "
+    "beyond the data.",
     "arena": "Votes were modelled by a Bradley-Terry model with ties, on the Elo scale. The votes, "
     "or their prompts, were treated as random.",
     "metric": "The metric's posterior is the Bayesian bootstrap's, with a little prior weight on "
@@ -57,15 +66,17 @@ def conclusion(result: Result, subject: str) -> str:
 
 
 def _answer(result: Result, subject: str) -> str:
-    main, level = result.quantity(), level_text(result.level)
+    if "conclusion" in result.about:
+        return result.about["conclusion"]
+    main, level = result.compared, level_text(result.level)
     digits = digits_for(result, main)
+    subject = subject if main is result.quantity() else f"{main.name} {subject}"
     if result.contrast:
         gap = f"the difference is {digits.span(result.credible())} with probability {level}"
         return f"On {subject}, {verdict_sentence(result)}: {gap}."
     if len(main) == 1:
-        return (
-            f"The expected {subject} is {digits.span(result.credible())} with probability {level}."
-        )
+        span = digits.span(result.credible(main.name))
+        return f"The expected {subject} is {span} with probability {level}."
     best = [label_text(main.labels[i]) for i in contenders(result, main)]
     if len(best) == 1:
         return f"On {subject}, {best[0]} is the best of {len(main):,}."
@@ -77,8 +88,8 @@ def _answer(result: Result, subject: str) -> str:
 
 def comparisons(result: Result, rope: float | None) -> list[Block]:
     """The leader against its nearest rivals."""
-    main = result.quantity()
-    if len(main) < 2:
+    main = result.compared
+    if len(main) < 2 or "conclusion" in result.about:
         return []
     medians = main.posterior.quantile(0.5) * (-1 if result.better == "higher" else 1)
     leader, *others = (main.labels[i] for i in medians.argsort()[: MOST_COMPARISONS + 1])
@@ -117,7 +128,7 @@ def comparisons(result: Result, rope: float | None) -> list[Block]:
 
 def methods(result: Result, analysis: str) -> str:
     """A paragraph for a paper."""
-    main, found, level = result.quantity(), result.diagnostics, level_text(result.level)
+    main, found, level = result.compared, result.diagnostics, level_text(result.level)
     text = (
         f"Results were analysed with howsure {version('howsure')}. {_MODELS[analysis]} We report "
     )
@@ -125,7 +136,7 @@ def methods(result: Result, analysis: str) -> str:
     if main.confidence:
         text += f", and {level} confidence intervals ({method_name(main.recommended_method)})"
     text += ". "
-    if len(main) > 2:
+    if any(one.is_rank for one in result.quantities) and len(main) > 2:
         text += "Ranks and differences rest on credible intervals that hold for all pairs at once. "
     if found.ess is None:
         return f"{text}The posterior was computed without sampling."

@@ -223,6 +223,11 @@ class Answer(Printable):
         return self if self.origin is None else self.origin.source.fitted
 
     @property
+    def compared(self) -> Quantity:
+        """What is ranked and compared: the main quantity, unless the analysis names another."""
+        return self.quantity(self.about.get("compared"))
+
+    @property
     def named_draws(self) -> dict[str, Floats]:
         """The draws of every quantity and latent variable, as (draw, label)."""
         return {quantity.name: quantity.draws for quantity in self.quantities} | dict(self.latent)
@@ -319,7 +324,7 @@ class Answer(Printable):
 
     def labelled(self, name: str | None) -> Quantity:
         """A quantity that has several labels."""
-        if len(found := self.quantity(name)) < 2:
+        if len(found := self.quantity(name) if name else self.compared) < 2:
             raise InputError(
                 f"{found.name!r} has no two labels to compare. "
                 "To compare two results, use howsure.compare(a, b)."

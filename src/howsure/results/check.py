@@ -15,6 +15,7 @@ from howsure.models.base import Observed, still_held
 from howsure.models.symptoms import REPLICATES, Symptom, alarms
 from howsure.results.answer import Answer
 from howsure.results.document import Block, Printable, Table
+from howsure.results.parts import own_part
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -119,6 +120,8 @@ def run_check(
         )
     draws = result.named_draws
     symptoms = model.symptoms(draws, rng)
+    if further := own_part("derived", result.analysis, "symptoms"):
+        symptoms += further(result, rng)
 
     # ArviZ's LOO plots need a data set for every draw, which only very many rows rule out.
     chains, length = result.quantity().posterior.values.shape[:2]
@@ -164,7 +167,12 @@ def _predictive(result: Answer) -> Predictive:
     model = result.model
     # The bootstrap has a working likelihood only for the units of one system.
     is_of_several = model and model.kind == "bootstrap" and len(result.quantity()) > 1
-    if model is None or not model.has_graph or (is_of_several and not model.observed()):
+    if (
+        model is None
+        or not model.has_graph
+        or not model.simulated_parts()[0].has_graph
+        or (is_of_several and not model.observed())
+    ):
         advice = (
             " Check your own model with pymc.sample_posterior_predictive and ArviZ's plot_ppc_dist."
         )
@@ -183,7 +191,7 @@ def _add_prior(result: Answer, idata: "xr.DataTree", predictive: Predictive, cou
     quantities = [quantity for quantity in result.quantities if quantity.group == "posterior"]
     names = [quantity.name for quantity in quantities]
     draws, simulated = predictive.from_prior(names, count, result.generator())
-    main = result.quantity()
+    main = result.compared
     if main.name in draws and any(quantity.is_rank for quantity in quantities):
         draws["rank"] = ranks(draws[main.name], result.direction(main))
     _add_group(idata, predictive.observed, "prior_predictive", simulated, 1, np.arange(count))

@@ -131,6 +131,20 @@ def column_table(
     )
 
 
+def quantity_columns(result: Answer, heading: str, titles: dict[str, str]) -> list[Block]:
+    """A column for each of those quantities that the result has, which share their labels."""
+    level, columns, labels = level_text(result.level), {}, tuple[Label, ...]()
+    for quantity in (one for one in result.quantities if one.name in titles):
+        digits, intervals = digits_for(result, quantity), quantity.credible(result.level, "hpd")
+        labels = quantity.labels
+        cells = list(map(digits.span, intervals))
+        if quantity.name != "new_run":
+            estimates = map(digits, quantity.estimates(result.level))
+            cells = [f"{value} ({span})" for value, span in zip(estimates, cells, strict=True)]
+        columns[f"{titles[quantity.name]}\n{level} HPD"] = cells
+    return column_table(heading, labels, columns) if columns else []
+
+
 def describe_any(result: Answer) -> list[Block]:
     """Every quantity in turn, for a result with no text of its own."""
     blocks: list[Block] = []
@@ -160,7 +174,7 @@ def rank_columns(result: Answer, quantity: Quantity) -> dict[str, list[str]]:
 
 def contenders(result: Answer, quantity: Quantity) -> list[int]:
     """The positions of the labels that no other credibly beats; none where nothing is ranked."""
-    main = result.quantity()
+    main = result.compared
     if not result.better or len(quantity) < 2 or quantity.labels != main.labels or quantity.better:
         return []
     for ranks in result.quantities:
@@ -173,7 +187,7 @@ def contenders(result: Answer, quantity: Quantity) -> list[int]:
 def emphasised(result: Answer, quantity: Quantity) -> list[int]:
     """The contenders to set in bold. One that collapses is one only by its wide interval."""
     found, collapses = contenders(result, quantity), result.about.get("collapses", {})
-    if quantity is not result.quantity():
+    if quantity is not result.compared:
         return found
     return [i for i in found if quantity.labels[i] not in collapses] or found
 
@@ -182,7 +196,7 @@ def collapse_sentence(result: Answer, labels: Sequence[Label] | None = None) -> 
     """Which of these configs, or of all, had runs that collapsed; else empty."""
     counts = result.about.get("collapses", {})
     found = [
-        f"{count:,} of {runs:,} runs" + f" of {label_text(label)}" * (len(result.quantity()) > 1)
+        f"{count:,} of {runs:,} runs" + f" of {label_text(label)}" * (len(result.compared) > 1)
         for label, (count, runs) in counts.items()
         if labels is None or label in labels
     ]

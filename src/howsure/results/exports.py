@@ -148,7 +148,7 @@ def paper_table(result: Answer, name: str | None) -> tuple[Table, str]:
             f"{result.direction(quantity).capitalize()} is better. Bold marks all that cannot be "
             f"told from the best{steady}, at {level} for {pairs} at once."
         )
-    if ranks and quantity is result.quantity():
+    if ranks and quantity is result.compared:
         header.append("rank")
         rows = [
             [*row, rank_text(rank)] for row, rank in zip(rows, ranks[0].simultaneous, strict=True)

@@ -270,8 +270,10 @@ class Result(Answer):
         return run_sensitivity(self)
 
     def predict(self, new: Any) -> Any:
-        """Predictions of a `regression` or a `model` for new rows. The former has an example."""
-        return self._own("predict", "Only a regression or a model predicts")(self, new)
+        """Predictions of a `regression`, `model` or `scaling_law` for new rows."""
+        return self._own("predict", "Only a regression, a model or a scaling law predicts")(
+            self, new
+        )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one netCDF file that `howsure.load` and ArviZ both open.

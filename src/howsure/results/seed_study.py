@@ -19,6 +19,7 @@ from howsure.data.seed_runs import Runs
 from howsure.data.seed_tables import on_shared_items, separate_runs
 from howsure.frequentist.anova import widened
 from howsure.frequentist.calibration.shares import wilson_intervals
+from howsure.frequentist.proportions import padded_variance
 from howsure.frequentist.seeds.collapses import collapsed_runs
 from howsure.frequentist.seeds.crossed import CrossedFactor
 from howsure.frequentist.seeds.intervals import SeedEstimates
@@ -61,17 +62,10 @@ def seed_study(found: Observations, options: SeedOptions, rng: np.random.Generat
     """Each observation is a run."""
     several = len(found.columns["score"]) > 1 and len(found.scale.names) != 1
     name = "score" if several else label_text(found.scale.name)
-    found = on_shared_items(found, options.missing)
-    step = _resolution(found.values, options.resolution)
-    found, is_summary = with_summaries_as_runs(found, options.sd, options.runs)
-    notes, level = list(found.notes), options.level
-    runs = separate_runs(found, name, options.better, notes, bool(options.beliefs.earlier))
-    published = tuple(runs.config.take(is_summary[runs.rows]).levels)
-    model = _model(runs, found, options, step, published, notes)
-    notes += family_notes(model.study)
-
+    found, notes, level = on_shared_items(found, options.missing), list[str](), options.level
+    model = runs_model(found, name, options, notes)
     sample = infer(model, options.engine, rng)
-    means = _means(model, sample, options)
+    means = means_of(model, sample, options)
     if terms := options.beliefs.terms(means, notes):
         informed = InformedMeans.of(options.main, means.labels, means.draws, terms, model.bounds)
         sample = infer(model := replace(model, informed=informed), options.engine, rng)
@@ -96,6 +90,18 @@ def seed_study(found: Observations, options: SeedOptions, rng: np.random.Generat
     result = result.described(describe_study, model, options.n)
     # What the checks would find is then in the conclusion already.
     return result.with_prior_checked() if collapses else result.checked()
+
+
+def runs_model(found: Observations, name: str, options: SeedOptions, notes: list[str]) -> SeedModel:
+    """The model of these runs. `name` is that of a lone config."""
+    step = _resolution(found.values, options.resolution)
+    found, is_summary = with_summaries_as_runs(found, options.sd, options.runs)
+    notes += found.notes
+    runs = separate_runs(found, name, options.better, notes, bool(options.beliefs.earlier))
+    published = tuple(runs.config.take(is_summary[runs.rows]).levels)
+    model = _model(runs, found, options, step, published, notes)
+    notes += family_notes(model.study)
+    return model
 
 
 def _resolution(values: Floats, given: float | None) -> float:
@@ -248,7 +254,8 @@ class _Collapses:
         ]
 
 
-def _means(model: SeedModel, sample: Sample, options: SeedOptions) -> Quantity:
+def means_of(model: SeedModel, sample: Sample, options: SeedOptions) -> Quantity:
+    """The configs' means, with their t intervals."""
     means = Quantity(
         model.main,
         sample[model.main],
@@ -325,19 +332,14 @@ def _check_same_folds(same_folds: bool, runs: Runs) -> bool:
 def _test_variance(
     runs: Runs, n: int | None, bounds: Bounds, percent: bool | None, notes: list[str]
 ) -> Floats:
-    """The binomial variance of each mean, with Agresti and Coull's padding for 0 and 1."""
+    """The binomial variance of each mean."""
     if n is None:
         return np.zeros(len(runs.means))
-    unit = bounds[1] if bounds[0] == 0 and np.isfinite(bounds[1]) else 1.0
-    if runs.values.min() < 0 or runs.values.max() > unit:
-        raise InputError(
-            "n= needs scores that are shares of the test set. For percentages, give percent=True."
-        )
-    if unit == 100 and not percent:
+    variance = padded_variance(runs.means, n, bounds)
+    if bounds == (0, 100) and not percent:
         notes.append("For n=, the scores are read as percentages.")
     if len(runs.means) > 1:
         notes.append(
             "The configs' test-set errors count as independent. Per-item scores would pair them."
         )
-    share = (runs.means / unit * n + 2) / (n + 4)
-    return unit**2 * share * (1 - share) / (n + 4)
+    return variance

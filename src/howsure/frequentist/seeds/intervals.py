@@ -81,6 +81,10 @@ class SeedEstimates(AdjustedPairs):
             found.append((first - second).interval(level, "welch", test=True))
         return found
 
+    def take(self, places: Integers) -> Pairs:
+        """The plain pairs, with the configs in another order."""
+        return replace(self._pairs, method=self.method, adjust=self.adjust).take(places)
+
     def contrast(self, weights: Floats) -> Estimate | None:
         """A combination of the means whose weights sum to zero, with its pairs' least df."""
         used = np.flatnonzero(np.abs(weights) > 1e-9)

@@ -23,7 +23,7 @@ def refitted[R: Answer](result: R, model: Model) -> R:
         if quantity.name in sample
     ]
     if any(quantity.is_rank for quantity in result.quantities):
-        main = quantities[0]
+        main = next(one for one in quantities if one.name == result.compared.name)
         quantities.append(Comparisons(main, result.level).ranks(result.direction(main)))
     shown = {quantity.name for quantity in quantities}
     return replace(

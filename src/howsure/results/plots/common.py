@@ -26,6 +26,7 @@ from howsure.results.parts import own_part
 
 # From Okabe and Ito's palette, which stays distinct with colour blindness. Markers differ too.
 COLOURS = {"credible": "#0072B2", "confidence": "#D55E00", "data": "#666666", "miss": "#CC79A7"}
+_LINES = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 MARKERS = {"credible": "o", "confidence": "s"}
 # With more labels than this, a forest plot numbers its rows in place of naming them.
 MOST_NAMED = 60
@@ -100,6 +101,23 @@ def draw_intervals(
         markersize=1 if thin else 5,
         label=legend,
     )
+
+
+def line_style(position: int) -> dict[str, Any]:
+    """A colour and a dash for each of several curves."""
+    dashes = "-", "--", ":", "-."
+    return {
+        "color": _LINES[position % len(_LINES)],
+        "linestyle": dashes[position // len(_LINES) % 4],
+    }
+
+
+def draw_band(
+    ax: Axes, x: Sequence[Any], intervals: Sequence[Interval], colour: str, alpha: float
+) -> None:
+    """Shade between the intervals' ends."""
+    lower, upper = [one.lower for one in intervals], [one.upper for one in intervals]
+    ax.fill_between(x, lower, upper, color=colour, alpha=alpha, linewidth=0)
 
 
 def forest_height(rows: int) -> float:

@@ -8,14 +8,12 @@ from howsure.core.types import Floats
 from howsure.frequentist.seeds.study import FOLD_TERMS, Study
 from howsure.models.seeds.model import SeedModel, crossed_error
 from howsure.results.answer import Answer
-from howsure.results.digits import level_text
 from howsure.results.display import (
     collapse_sentence,
-    column_table,
-    digits_for,
     estimate_text,
     interval_table,
     name_list,
+    quantity_columns,
     ranking_table,
 )
 from howsure.results.document import Block
@@ -41,7 +39,7 @@ def describe_study(result: Answer, model: SeedModel, n: int | None) -> list[Bloc
         blocks += ranking_table(result, mean, runs.config.name)
     if sentence := collapse_sentence(result):
         titles = {"collapse_rate": "chance of a collapse", "typical_score": "score without one"}
-        blocks += [sentence, "", *_by_config(result, runs.config.name, titles)]
+        blocks += [sentence, "", *quantity_columns(result, runs.config.name, titles)]
     if study.crossed:
         pair = [0, mean.baseline or 1] if len(mean) > 1 else [0]
         blocks.append(doubt(result, study, *pair))
@@ -51,7 +49,7 @@ def describe_study(result: Answer, model: SeedModel, n: int | None) -> list[Bloc
         "new_run": "a new run",
     }
     titles = {f"shrunk_{mean.name}": "pooled mean"} | titles if len(mean) > 1 else titles
-    blocks += ["", *_by_config(result, runs.config.name, titles)]
+    blocks += ["", *quantity_columns(result, runs.config.name, titles)]
     if len(study.terms) > 1:
         blocks += ["", "The spread of one config's runs, by source:", *source_table(result)]
         blocks.append(_sources(result, study))
@@ -103,18 +101,6 @@ def _meaning(study: Study, n: int | None, student: bool) -> str:
     if n is None:
         return f"{score} over seeds on this test set; n= or item= adds that set's own error."
     return f"{score} over seeds and over test sets like this one of {n:,} items."
-
-
-def _by_config(result: Answer, heading: str, titles: dict[str, str]) -> list[Block]:
-    level, columns = level_text(result.level), {}
-    for quantity in (one for one in result.quantities if one.name in titles):
-        digits, intervals = digits_for(result, quantity), quantity.credible(result.level, "hpd")
-        cells = list(map(digits.span, intervals))
-        if quantity.name != "new_run":
-            estimates = map(digits, quantity.estimates(result.level))
-            cells = [f"{value} ({span})" for value, span in zip(estimates, cells, strict=True)]
-        columns[f"{titles[quantity.name]}\n{level} HPD"] = cells
-    return column_table(heading, result.quantity().labels, columns)
 
 
 def _sources(result: Answer, study: Study) -> str:
