@@ -51,20 +51,21 @@ def test_row_order_and_units_do_not_matter(key, unit):
     assert_close(result.credible(method="eti"), ends(RESULT.credible(method="eti")), 0.08)
 
 
-def test_more_checkpoints_of_the_same_runs_say_little_more():
-    def width(checkpoints):
-        rng, tokens = np.random.default_rng(0), np.geomspace(1e7, 1e9, checkpoints)
-        wander = rng.normal(0, 0.01, (4, 1)) + rng.normal(0, 0.003, (4, 1)) * np.log(tokens / 1e8)
+def test_many_checkpoints_of_runs_that_wander_do_not_fake_precision():
+    tokens, held = np.geomspace(1e7, 1e9, 48), []
+    for key in range(10):
+        rng = np.random.default_rng(key)
+        waves = np.sin(np.log(tokens) + rng.uniform(0, 6, (4, 1)))
+        wander = rng.normal(0, 0.01, (4, 1)) * waves + rng.normal(0, 0.01, (4, 1))
         rows = {
-            "run": np.repeat(range(4), checkpoints),
+            "run": np.repeat(range(4), len(tokens)),
             "D": np.tile(tokens, 4),
             "loss": (law(tokens) * np.exp(wander)).ravel(),
         }
         result = hs.scaling_law(rows, y="loss", x="D")
-        return result.credible().width, result.confidence().width
-
-    credible, least_squares = np.divide(width(64), width(8))
-    assert least_squares < 0.5 < credible / least_squares / 2.4
+        held.append((0.34 in result.credible(), 0.34 in result.confidence()))
+    credible, least_squares = np.sum(held, axis=0)
+    assert least_squares <= 7 < 9 <= credible
 
 
 def test_the_best_split_is_the_minimum_of_the_law():

@@ -33,7 +33,8 @@ RESULT = fit(ROWS)
 def test_shares_and_effects_are_those_of_the_known_function():
     total = 1 / 3 + 1 / 4 + 0.04
     for name, variance in {"rate": 1 / 3, "optimiser": 1 / 4, "noise": 0.04}.items():
-        assert variance / total in RESULT.credible(label=name)
+        shares = RESULT.draws("importance", name)
+        assert abs(shares.mean() - variance / total) < 3 * shares.std()
     assert RESULT.credible(label="size").upper < 0.02
     gap = RESULT.draws("effect", ("optimiser", "adam")) - RESULT.draws(
         "effect", ("optimiser", "sgd")

@@ -1,6 +1,6 @@
 """The one call by which every analysis reads a table."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -209,7 +209,9 @@ def _without_diverged(found: Observations) -> Observations:
     if not (empty := np.isnan(found.values)).any() or empty.all():
         return found
     model = found.labels["model"].take(empty) if "model" in found.labels else None
-    counts = dict(zip(model.levels, model.counts(), strict=True)) if model else {None: empty.sum()}
+    counts: dict[Hashable, int] = {None: int(empty.sum())}
+    if model:
+        counts = dict(zip(model.levels, model.counts().tolist(), strict=True))
     note = (
         "A loss that is empty or infinite counts as a collapse, and is not in the mean. If those "
         "runs were only not made, give missing='drop'."

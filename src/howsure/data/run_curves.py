@@ -44,7 +44,8 @@ class RunCurves:
         run, step = found.cells(*_RUN_KEYS), found.labels["step"]
         numbers = step_numbers(Factor(step.name, np.arange(len(step.levels)), step.levels))
         is_logged = np.bincount(step.codes, ~np.isnan(found.values)) > 0
-        steps, scores, diverged, firsts, repeated = [], [], [], [], False
+        steps: list[Floats] = []
+        scores, diverged, firsts, repeated = [], [], [], False
         for rows in np.split(np.argsort(run, kind="stable"), np.cumsum(np.bincount(run))[:-1]):
             codes, values = step.codes[rows], found.values[rows]
             at, is_scored = numbers[codes], ~np.isnan(values) & ~np.isnan(numbers[codes])
@@ -91,7 +92,7 @@ class RunCurves:
         """A run's mean score from one step to another."""
         own = self.steps[run]
         steps = np.r_[start, own[(own > start) & (own < end)], end]
-        return np.trapezoid(np.interp(steps, own, self.scores[run]), steps) / (end - start)
+        return float(np.trapezoid(np.interp(steps, own, self.scores[run]), steps)) / (end - start)
 
     def steps_to(self, target: float, better: str) -> Floats:
         """The first logged step at which each run is as good as this; infinite if it never is."""

@@ -92,7 +92,7 @@ def with_published_baseline(scores: Observations, baseline: Any) -> Observations
     is_single = (sizes == 1) & (scores.labels["model"].codes == names.index(label_text(baseline)))
     if not is_single.any():
         return scores
-    rows = np.repeat(np.arange(len(scores)), np.where(is_single, max(sizes.max(), 2), 1))
+    rows = np.repeat(np.arange(len(scores)), np.where(is_single, sizes.max(initial=2), 1))
     repeated = scores.take(rows)
     labels = dict(repeated.labels)
     if role := next((role for role in ("seed", "fold") if role in labels), None):

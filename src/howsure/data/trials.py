@@ -39,7 +39,8 @@ class Setting:
                 Fix(ignore=column),
             )
         keys = [int(x) if x % 1 == 0 else x for x in numbers.tolist()] if is_numeric else present
-        levels = sorted(set(keys), key=None if is_numeric else label_text)
+        by: Any = None if is_numeric else label_text
+        levels = sorted(set(keys), key=by)
         place = {level: i for i, level in enumerate(levels)}
         places = {level: place[key] for level, key in zip(present, keys, strict=True)}
         codes = np.array([places.get(level, -1) for level in factor.levels])[factor.codes]
@@ -87,7 +88,7 @@ class Trials:
         return cls(
             tuple(names.tolist()),
             means[order],
-            trial.counts()[order] * 1.0,
+            trial.counts()[order].astype(float),
             squares[order],
             tuple(one for one in ordered if np.ptp(one.codes)),
         )

@@ -123,4 +123,5 @@ class PowerLawFit:
         return np.eye(columns) if len(self.parameters) == 1 + 2 * columns else np.ones((columns, 1))
 
     def _estimate(self, value: float, slopes: Floats) -> Estimate:
-        return Estimate(value, float(np.sqrt(max(slopes @ self.covariance @ slopes, 0))), self.df)
+        variance = max(float(slopes @ self.covariance @ slopes), 0)
+        return Estimate(value, variance**0.5, self.df)

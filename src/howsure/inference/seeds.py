@@ -113,7 +113,7 @@ class _Chains(Chains):
             ]
             for name, one in study.families.items()
         }
-        self.counts = runs.config.counts()[:, None]
+        self.counts = runs.config.counts()[:, None].astype(float)
         self.centres = centres(study, model.student).clip(priors.lowest, priors.highest)[:, None]
         self.lowest = priors.lowest[:, None] - self.centres
         self.highest = priors.highest[:, None] - self.centres

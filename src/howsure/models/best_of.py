@@ -13,7 +13,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from howsure.core.types import Bounds, Floats, Label
+from howsure.core.types import Bounds, Floats, Integers, Label
 from howsure.models.base import Model, add_dim
 from howsure.models.closed_forms.posterior import DRAWS
 
@@ -28,7 +28,7 @@ class BestOf(Model):
     kind: ClassVar = "bootstrap"
 
     scores: tuple[Floats, ...]
-    budgets: tuple[Floats, ...]
+    budgets: tuple[Integers, ...]
     labels: tuple[Label, ...]
     dim: str
     sign: int

@@ -66,7 +66,7 @@ class StepErrors:
         moderated = np.maximum(
             (curve.df * variances + lent * nearby) / (curve.df + lent), variances
         )
-        lean = float((directions**3).sum() / max((sizes > 0).sum(), 1)) / 3
+        lean = float((directions**3).sum()) / max(int(np.count_nonzero(sizes)), 1) / 3
         return cls(curve.values, np.sqrt(moderated), by_lag, curve.df + lent, lean)
 
     def means(self, normals: Callable[[str], Any], interpolate: Callable[..., Any]) -> Any:

@@ -129,7 +129,7 @@ class NegativeBinomialRate(GammaPoisson):
         # As complex numbers, pairs sort far faster than as rows.
         pairs = (self.events + 1j * self._shares)[self.events > 0]
         distinct, copies = np.unique(pairs, return_counts=True)
-        return distinct.real, distinct.imag, copies
+        return distinct.real, distinct.imag, copies.astype(float)
 
     @cached_property
     def _log_rates(self) -> Floats:

@@ -235,7 +235,12 @@ class ScalingLaw(Model, NumpyLikelihood):
         return 0.5 * (1 < len(np.unique(self.rows.run)) < len(self.rows.run))
 
     def _closeness(self, sizes: Floats, others: Floats) -> Floats:
-        return np.exp(-cdist(np.log(sizes), np.log(others)) / _LENGTH)
+        """Exponential, or squared exponential where runs have checkpoints.
+
+        A rough kernel would read the small steps between checkpoints as proof of a small misfit.
+        """
+        distances = cdist(np.log(sizes), np.log(others)) / _LENGTH
+        return np.exp(-(distances ** (2 if self._run_share else 1)))
 
     @cached_property
     def _kernel(self) -> Floats:

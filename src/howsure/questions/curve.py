@@ -182,7 +182,7 @@ def curve(
     start, end = max(x for x, _ in spans.values()), min(x for _, x in spans.values())
     figures = {}
     if start < end:
-        areas = np.array([curves.area(i, start, end) for i in finished])
+        areas = np.array([curves.area(i, start, end) for i in finished.tolist()])
         figures["area"] = replace(finals, values=areas), options
     horizon = max(x for _, x in spans.values())
     if target is not None:
@@ -201,7 +201,7 @@ def curve(
             figure, values, configs, settings, shared_runs, [], generator
         )
         sample = sample.beside(drawn, generator)
-        own_way = "lower" if figure == "steps_to_target" else None
+        own_way: Better | None = "lower" if figure == "steps_to_target" else None
         quantities.append(replace(quantity, posterior=sample[figure], better=own_way))
         parts.append(part)
     counts = np.array(
@@ -253,7 +253,7 @@ def curve(
         for x, n in zip(configs, counts, strict=True)
         if n > len(members[x])
     }
-    about = {
+    about: dict[str, Any] = {
         "score": name,
         "step": axis,
         "compared": "final",

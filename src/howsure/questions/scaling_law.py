@@ -101,7 +101,7 @@ def scaling_law(
     sample = infer(model, engine, generator)
 
     def by_column(name: str, intervals: Any = (), **options: Any) -> Quantity:
-        options = {"bounds": POSITIVE, "uses_median": True} | options
+        options = {"bounds": POSITIVE, "uses_median": True, **options}
         return Quantity(name, sample[name], rows.columns, "input", by_methods(intervals), **options)
 
     columns = range(len(rows.columns))

@@ -175,7 +175,8 @@ class _Layout:
             rows.cells(*rows.of("model", "task")),
         )
         steps = np.bincount(runs[first_rows(crossed(runs, rows.cells(*rows.of("step"))))])
-        return steps.min() >= _FEWEST_STEPS and np.bincount(models[first_rows(runs)]).min() > 1
+        fewest_runs = np.bincount(models[first_rows(runs)]).min()
+        return bool(steps.min() >= _FEWEST_STEPS and fewest_runs > 1)
 
     def _items_number_rows(self) -> bool:
         """Whether an inferred id is only each graded row's own, as that of a run would be."""

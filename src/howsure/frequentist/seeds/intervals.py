@@ -90,8 +90,8 @@ class SeedEstimates(AdjustedPairs):
         used = np.flatnonzero(np.abs(weights) > 1e-9)
         weights, a_b = weights[used], np.triu_indices(len(used), 1)
         variances, df = (x[np.ix_(used, used)][a_b] for x in (self._pairs.variance, self._pairs.df))
-        variance = -np.outer(weights, weights)[a_b] @ variances
-        value = weights @ self.values[used]
+        variance = float(-np.outer(weights, weights)[a_b] @ variances)
+        value = float(weights @ self.values[used])
         return Estimate(value, np.sqrt(variance), df.min()) if variance > 0 else None
 
     def paired_on(self, a: int, b: int) -> list[str]:

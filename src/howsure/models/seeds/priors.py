@@ -128,7 +128,7 @@ def _rough_noise(study: Study) -> tuple[Floats, float]:
     """A rough noise variance for each config, and the typical one."""
     variance = _own_variance(study, "noise")
     usable = ~np.isnan(variance) & (study.participation > 0)
-    typical = np.median(variance[usable]) if usable.any() else 0
+    typical = float(np.median(variance[usable])) if usable.any() else 0.0
     typical = max(study.earlier[0] ** 2 if study.earlier else typical, study.floor.min())
     noise = np.maximum(np.where(np.isnan(variance), typical, variance), study.floor)
     # A variance from few runs can be tiny by chance, where the posterior will not be.

@@ -7,9 +7,9 @@ from matplotlib.ticker import EngFormatter
 from howsure.core.errors import InputError
 from howsure.core.types import Label
 from howsure.results.answer import Answer
-from howsure.results.derived.curve import gap, places_of
 from howsure.results.digits import level_text
 from howsure.results.plots.common import COLOURS, draw_band, line_style, literal, new_figure
+from howsure.results.text.curve import gap, places_of
 
 
 def plot_curves(result: Answer, start: float | None = None) -> Figure:

@@ -19,9 +19,9 @@ def plot_effects(result: Answer) -> Figure:
     effect, importance = result.quantity("effect"), result.quantity()
     shares = dict(zip(importance.labels, importance.estimates(result.level), strict=True))
     points: dict[Any, dict[Any, Any]] = {}
-    for (setting, value), interval in zip(
-        effect.labels, effect.credible(result.level, "hpd"), strict=True
-    ):  # type: ignore[misc, has-type]
+    labels: Any = effect.labels
+    intervals = effect.credible(result.level, "hpd")
+    for (setting, value), interval in zip(labels, intervals, strict=True):
         points.setdefault(setting, {})[value] = interval
     columns = min(len(points), _COLUMNS)
     rows = -(-len(points) // columns)
