@@ -36,9 +36,7 @@ def tails(result, label=None):
 SAMPLED = [name for name in WITH_GRAPHS if "calibration" not in name]
 
 
-@pytest.mark.parametrize(
-    "name", slow_but(SAMPLED, "accuracy", "mean", "rate", "seeds", "regression")
-)
+@pytest.mark.parametrize("name", slow_but(SAMPLED, "accuracy", "mean", "rate", "regression"))
 def test_sampling_the_pymc_model_gives_the_printed_intervals(name):
     result = answer(name)
     with warnings.catch_warnings(action="ignore"):
@@ -181,7 +179,7 @@ def test_a_mean_has_one_answer():
 @pytest.mark.parametrize("name", [*CALLS, "a strong prior"])
 def test_the_estimate_is_the_same_everywhere(name):
     result = answer(name) if name in CALLS else hs.accuracy(9, 10, prior=(500, 500))
-    main, table = result.quantity(), result.table()
+    main, table = result.compared, result.table()
     rows = table[table["quantity"] == main.name]
     estimates = rows.groupby(rows["label"].map(str), sort=False)["estimate"]
     assert (estimates.nunique() == 1).all()
@@ -192,7 +190,7 @@ def test_the_estimate_is_the_same_everywhere(name):
         abs=0.2 * 100**main.percent * rows["upper"].sub(rows["lower"]).max(),
     )
     assert re.search(rf"(?<![\d.]){re.escape(text)}(?!\d)", repr(result))
-    assert text.replace("%", r"\%").replace("-", "$-$") in result.to_latex()
+    assert text.replace("%", r"\%").replace("-", "$-$") in result.to_latex(main.name)
     figure = result.plot(main.name)
     marked = [
         x

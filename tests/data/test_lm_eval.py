@@ -118,11 +118,11 @@ def test_runs_are_not_attempts():
 
 def test_an_analysis_of_runs_gets_each_runs_mean():
     def runs(data, **where):
-        return hs.seeds(data, score="acc", where=where).table()
+        result = hs.seeds(data, score="acc", where=where)
+        return [one.estimate for one in result.quantity().recommended if one]
 
-    pd.testing.assert_frame_equal(
-        runs(LOGS, task="small"), runs(sorted(LOGS.rglob("results*")), task="small")
-    )
+    reported = runs(sorted(LOGS.rglob("results*")), task="small")
+    assert reported and runs(LOGS, task="small") == pytest.approx(reported)
     with pytest.raises(hs.InputError, match="'task' has several"):
         runs(LOGS, group="parity")
 

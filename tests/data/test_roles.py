@@ -193,10 +193,13 @@ def test_seeds_with_items_are_not_attempts():
     answers = grid(model=["x", "y"], seed=range(3), item=range(50))
     shares = np.array([[0.9, 0.6, 0.8], [0.5, 0.8, 0.7]])
     answers["correct"] = answers["item"] < 50 * shares.ravel().repeat(50)
-    expected = hs.seeds({"model": list("xxxyyy"), "seed": [0, 1, 2] * 2, "correct": shares.ravel()})
+    expected = hs.seeds(answers)
+    assert estimates(expected) == pytest.approx({"x": shares[0].mean(), "y": shares[1].mean()})
     x, y = (side for _, side in answers.groupby("model"))
-    for call in ("hs.compare(answers)", "hs.leaderboard(answers)", "hs.compare(x, y)"):
-        same(followed(call, "3 seeds", answers=answers, x=x, y=y), expected)
+    for gap in (hs.compare(answers), hs.leaderboard(answers).compare("x", "y"), hs.compare(x, y)):
+        assert ends(gap.confidence()) == pytest.approx(
+            ends(expected.compare("x", "y").confidence())
+        )
     same(hs.report(answers).result, expected)
     assert "150 attempts at 50 items" in repr(hs.accuracy(x, ignore="seed"))
 
@@ -300,7 +303,7 @@ WELCH = stats.ttest_ind_from_stats(91.2, 0.4, 5, 90.5, 0.5, 5, equal_var=False).
     ],
 )
 def test_a_mean_with_its_sd_is_of_n_runs(table):
-    boards = [hs.leaderboard(table), followed("hs.seeds(t)", t=table)]
+    boards = [hs.leaderboard(table), hs.seeds(table)]
     first = [board.confidence(label="A") for board in boards]
     first.append(hs.mean(table, where={"model": "A"}).confidence())
     expected = stats.t.interval(0.95, 4, 91.2, 0.4 / 5**0.5)
@@ -408,7 +411,9 @@ def test_public_tables_with_repeats():
         hs.leaderboard(public_data("llm_items/matharena_aime_II.csv"))
     )
     curves = hs.report(public_data("nanogpt"), better="lower").result
-    assert sorted(estimates(curves).values()) == pytest.approx([3.27761, 3.27846], abs=1e-5)
+    assert sorted(estimates(curves, "final").values()) == pytest.approx(
+        [3.27761, 3.27846], abs=1e-5
+    )
 
 
 def markdown(table, path):

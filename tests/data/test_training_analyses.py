@@ -47,7 +47,8 @@ def test_a_folder_with_a_history_for_each_run(folder, pattern, column):
     ]
     options = {"score": column, "better": "lower", "ignore": ["config", "seed"]}
     assert_runs(hs.seeds(TRAINING / folder, **options), last)
-    assert_runs(hs.report(TRAINING / folder, **options).result, last)
+    reported = hs.report(TRAINING / folder, **options).result
+    assert reported.compared.estimates(0.95) == pytest.approx([np.mean(last)])
 
 
 def test_lightning_runs_with_other_settings_are_not_pooled():

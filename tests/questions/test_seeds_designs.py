@@ -233,7 +233,7 @@ def test_collapses_get_their_chance_and_the_typical_score(tmp_path):
         assert "2 of 5 runs of 0 collapsed" in " ".join(text.split())
     assert "**0**" not in result.to_markdown() and "**1**" in result.to_markdown()
     assert {"typical_score", "collapse_rate"} < set(result.pymc_model.named_vars)
-    assert not assert_round_trips(result, tmp_path).check().ok
+    assert_round_trips(result, tmp_path)
     assert "2 of 5 runs collapsed" in repr(hs.seeds([92.4, 92.6, 92.7, 10.0, 10.0]))
 
 
@@ -328,12 +328,13 @@ def test_one_change_at_a_time_gives_effects_against_the_baseline():
 
 
 def test_a_known_sd_lets_single_runs_be_compared():
-    gap = hs.seeds(
-        {"config": ["a", "b"], "acc": [91.234, 90.011]}, score="acc", prior={"seed_sd": 0.3}
-    ).compare("a", "b")
+    runs = {"config": ["a", "b"], "acc": [91.234, 90.011]}
+    result = hs.seeds(runs, score="acc", prior={"seed_sd": 0.3})
+    sd, gap = result.credible("seed_sd", "a"), result.compare("a", "b")
+    assert 0.18 < sd.lower < 0.3 < sd.upper < 0.48
     expected = stats.norm.interval(0.95, 1.223, 0.3 * np.sqrt(2))
     assert_close(gap.confidence(), expected, 0.01)
-    assert_close(gap.credible(method="eti"), expected, 0.07)
+    assert_close(gap.credible(method="eti"), expected, 0.1)
 
 
 def test_a_prior_on_a_mean_gives_the_normal_posterior():

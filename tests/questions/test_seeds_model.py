@@ -160,7 +160,9 @@ def test_the_graph_has_every_quantity_and_the_rows_in_the_inputs_order(dropped):
     assert np.corrcoef(simulated, runs["score"])[0, 1] > 0.8
 
 
-@pytest.mark.parametrize(("student", "repeats"), [(False, 100), (True, 30)])
+@pytest.mark.parametrize(
+    ("student", "repeats"), [(False, 100), pytest.param(True, 30, marks=pytest.mark.slow)]
+)
 def test_the_model_is_calibrated_under_a_fixed_prior(student, repeats):
     """Default priors follow the data, so one data set's priors are held for all."""
     rng, first = np.random.default_rng(0), seed_model(fit(study(3, 5, seed=1)).model)

@@ -61,7 +61,7 @@ def test_saved_files_open_whole(file, tmp_path):
         assert result.to_latex(quantity.name).count(r"\\") == len(quantity) + 1
         assert "nan" not in result.to_markdown(quantity.name)
     # A loss's coefficients are compared only once better= says which way.
-    if len(main := result.quantity()) > 1 and "eval/loss" not in structure(path):
+    if len(main := result.compared) > 1 and "eval/loss" not in structure(path):
         difference = result.compare(*main.labels[:2])
         np.testing.assert_array_equal(difference.draws(), main.draws[:, 0] - main.draws[:, 1])
 

@@ -295,7 +295,10 @@ class Study:
         """The `tail_spread` of each config's runs about their fold's mean."""
         runs = self.runs
         deviations = (runs.scores - runs.table("fold")).reshape(-1, len(runs.means))
-        return tail_spread(deviations, (runs.seeds - 1) * runs.folds)
+        spreads = tail_spread(deviations, (runs.seeds - 1) * runs.folds)
+        # The runs behind an earlier sd show the tails too.
+        counts = runs.config.counts() + 2
+        return spreads * np.sqrt(counts / (counts + (self.earlier[1] if self.earlier else 0)))
 
     @cached_property
     def source_spreads(self) -> Floats:
