@@ -51,8 +51,8 @@ copybutton_exclude = ".linenos, .gp, .go"
 
 SIDEBAR = {
     "Start": "choosing credible-and-confidence results roles formats logs report install",
-    "Analyses": "accuracy compare seeds curve sweep scaling-law variance mean-and-rate "
-    "regression model metric leaderboard suite arena planning summarize",
+    "Analyses": "accuracy compare slices judged seeds curve sweep scaling-law variance "
+    "mean-and-rate regression model metric leaderboard suite arena planning summarize",
     "Predictions": "calibration uncertainty instances",
     "Evidence": "seeds-method auditing coverage performance",
     "Notebooks": "../notebooks/*",

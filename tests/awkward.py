@@ -84,6 +84,10 @@ CALLS = {
     "regression_calibration": regression_calibration,
     "metric": lambda rng, **o: hs.metric("rmse", *heavy(rng, 2, 40), resamples=2000, **o),
     "suite": suite,
+    "judged": lambda rng, **o: hs.judged(
+        line(rng).assign(y=lambda rows: rows["y"][:20]), judge="x", human="y", **o
+    ),
+    "slices": lambda rng, **o: hs.mean(heavy(rng, 60), by=np.arange(60) % 3, **o),
     "curve": lambda rng, **o: hs.curve(
         long_table(np.arange(4) + heavy(rng, 2, 6, 4), "config", "seed", "step"), target=1.5, **o
     ),
@@ -94,7 +98,7 @@ CALLS = {
     "new task": lambda rng, **o: suite(rng, **o).compare("a", "b", over="new_task"),
 }
 # The Bayesian bootstrap of any statistic has no PyMC model.
-WITH_GRAPHS = [name for name in CALLS if name not in ("metric", "suite")]
+WITH_GRAPHS = [name for name in CALLS if name not in ("metric", "suite", "judged")]
 
 
 def answer(name, seed=0, **options):

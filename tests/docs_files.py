@@ -127,6 +127,7 @@ FILES = {
     "history.csv": lambda rng: _grid(
         rng, "accuracy", config=list("ab"), seed=range(3), step=range(6)
     ),
+    "verdicts.csv": lambda rng: _grid(rng, "judge", item=range(30)).eval("human = judge ** 2"),
     "trials.csv": lambda rng: _grid(
         rng, "accuracy", rate=[0.1, 0.2, 0.3], dropout=[0, 0.5], optimiser=list("ab")
     ),

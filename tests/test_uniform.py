@@ -26,6 +26,7 @@ CALLS = {
     "coverage": ([{0: 1.0}, lambda x: (-1, 1)], {"truth": 0}),
     "curve": ([ROWS], {"score": "score", "step": "unit"}),
     "ensemble": ([X.reshape(4, 6)], {}),
+    "judged": ([ROWS], {"judge": "x", "human": "score", "ignore": "seed"}),
     "leaderboard": ([ROWS], {"score": "score", "model": "model", "item": ["unit", "seed"]}),
     "mean": ([X], {}),
     "metric": (["mean", X], {}),

@@ -12,6 +12,7 @@ from .questions.calibration import calibration as calibration
 from .questions.compare import compare as compare
 from .questions.coverage import coverage as coverage
 from .questions.curve import curve as curve
+from .questions.judged import judged as judged
 from .questions.leaderboard import leaderboard as leaderboard
 from .questions.load import load as load
 from .questions.mean import mean as mean

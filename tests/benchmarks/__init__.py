@@ -6,6 +6,7 @@ from importlib import import_module
 AREAS = {
     "scores": "Scores, comparisons and plans",
     "models": "Seeds, variance and regression",
+    "judges": "Judges",
     "experiments": "Curves, searches and scaling laws",
     "formulas": "Models from a formula",
     "metrics": "Any metric",

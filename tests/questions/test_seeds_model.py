@@ -94,17 +94,18 @@ def test_latent_effects_have_their_exact_conditional():
 
 
 @pytest.mark.parametrize(
-    "runs",
+    ("runs", "prior"),
     [
-        study(1, 4),
-        study(2, 8, seed=3),
-        near_one(3, 3),
-        study(3, 3, 4, seed=1, fold=2, config_fold=1),
+        (study(1, 4), None),
+        (study(2, 8, seed=3), None),
+        (near_one(3, 3), None),
+        (study(3, 3, 4, seed=1, fold=2, config_fold=1), None),
+        (study(3, 5, seed=1), {"seed_sd": 1.5}),
     ],
-    ids=["one config", "a close pair", "near a bound", "folds"],
+    ids=["one config", "a close pair", "near a bound", "folds", "a known sd"],
 )
-def test_gibbs_agrees_with_importance(runs):
-    result = fit(runs)
+def test_gibbs_agrees_with_importance(runs, prior):
+    result = fit(runs, prior=prior)
     sample = sample_seeds(seed_model(result.model), np.random.default_rng(0))
     quantities = [
         replace(q, posterior=sample[q.name]) for q in result.quantities if q.name in sample

@@ -19,5 +19,10 @@ RESULTS = {
     ),
     "seeds collapse": lambda: hs.seeds([92.4, 92.6, 92.7, 10.0, 10.0]),
     "seeds effects": lambda: hs.seeds(RUNS, score="score", config=["config", "fold"]).effects(),
+    "slices": lambda: hs.compare(NEW, OLD, by=CLUSTER // 4),
+    "attempts": lambda: hs.accuracy(NEW, item=CLUSTER, k=2),
+    "judged": lambda: hs.judged(
+        {"judge": NEW, "human": np.where(OLD, CLUSTER > 1, np.nan)}, judge="judge", human="human"
+    ),
     "variance": lambda: hs.variance(RUNS, score="score", sources=["config", "fold"]),
 }

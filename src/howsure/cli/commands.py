@@ -75,6 +75,7 @@ COMMANDS: dict[str, Command] = {
         },
     ),
     "metric": Metric("metric", "intervals for F1, AUC, BLEU, a percentile or another metric"),
+    "judged": Analysis("judged", "the score that people would give, from a judge and a few labels"),
     "leaderboard": Analysis("leaderboard", "scores, ranks and real gaps among many models"),
     "suite": Analysis("suite", "aggregate scores over tasks and seeds"),
     "win-rate": Analysis(

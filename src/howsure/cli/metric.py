@@ -6,6 +6,7 @@ from typing import Any
 
 import howsure
 from howsure.cli.analysis import Analysis
+from howsure.cli.gate import add_gate_options, gate_margin, show_gated
 from howsure.cli.options import add_options, number_or_text
 from howsure.cli.output import add_output_options
 
@@ -46,6 +47,12 @@ class Metric(Analysis):
         )
         add_options(parser, howsure.metric, ("name", "arrays", "data", "options"))
         add_output_options(parser)
+        add_gate_options(parser)
+
+    def run(self, options: dict[str, Any]) -> int:
+        if gate_margin(options) is not None and not options["compare"]:
+            raise howsure.InputError("A gate judges a difference, so give --compare NEW OLD.")
+        return show_gated(self.call, options)
 
     def call(self, **options: Any) -> "howsure.Result":
         name, files, score, truth, reference, pair = (
@@ -87,5 +94,7 @@ def _group_files(options: dict[str, Any]) -> dict[str, list[str]]:
     """Beside text files, a group is a file with a label for each line, such as a document's id."""
     from howsure.data.formats.lines import read_lines
 
-    roles = [role for role in ("item", "cluster", "strata") if isinstance(options.get(role), str)]
+    roles = [
+        role for role in ("item", "cluster", "strata", "by") if isinstance(options.get(role), str)
+    ]
     return {role: read_lines(options[role]) for role in roles}

@@ -28,7 +28,11 @@ def add_output_options(parser: ArgumentParser) -> None:
     )
 
 
-def show(analysis: Callable[..., "Result"], options: dict[str, Any]) -> "Result":
+def show(
+    analysis: Callable[..., "Result"],
+    options: dict[str, Any],
+    markdown: Callable[["Result"], str] | None = None,
+) -> "Result":
     """Take the output options, run the analysis on the others, and print or write its result."""
     output, form = options.pop("output"), options.pop("format")
     form = "json" if options.pop("json") else form
@@ -45,7 +49,11 @@ def show(analysis: Callable[..., "Result"], options: dict[str, Any]) -> "Result"
     if form == "netcdf":
         result.save(output)
         return result
-    text = repr(result) if form in (None, "text") else getattr(result, f"to_{form}")().rstrip("\n")
+    if form == "markdown" and markdown:
+        text = markdown(result)
+    else:
+        text = repr(result) if form in (None, "text") else getattr(result, f"to_{form}")()
+    text = text.rstrip("\n")
     if output is None:
         print(text)
     else:

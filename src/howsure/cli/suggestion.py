@@ -61,7 +61,9 @@ def _command(made: Call, works: Call, words: Sequence[str], usage: str) -> list[
             continue
         flag = _flag(name)
         # The gate's margin is the rope, unless that is given too.
-        flag = "--fail-if-worse" if flag == "--rope" and flag not in words else flag
+        if flag == "--rope" and flag not in words:
+            gates = (x for x in ("--fail-if-worse", "--pass-if-no-worse") if x in words)
+            flag = next(gates, "--fail-if-worse")
         if flag not in re.findall(r"--[\w-]+", usage):
             return None
         kept = _without(kept, flag, usage) + _words(flag, after.get(name))

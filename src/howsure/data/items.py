@@ -65,6 +65,7 @@ class Items:
     identified: bool = False
     cluster: Factor | None = None
     task: Factor | None = None
+    by: Factor | None = None
     weights: Floats | None = None
     counted: bool = False
     summaries: "Summaries | None" = None
@@ -110,7 +111,7 @@ class Items:
     def take(self, rows: np.ndarray) -> Self:
         """Keep some items, in the order given."""
         arrays = {name: getattr(self, name) for name in ("values", "attempts", "ids", "weights")}
-        factors = {"cluster": self.cluster, "task": self.task}
+        factors = {"cluster": self.cluster, "task": self.task, "by": self.by}
         kept = {name: array[rows] for name, array in arrays.items() if array is not None}
         kept |= {name: factor.take(rows) for name, factor in factors.items() if factor is not None}
         if self.summaries is not None:
@@ -173,6 +174,7 @@ def read_items(
     score: Any = None,
     item: Any = None,
     cluster: Any = None,
+    by: Any = None,
     weight: str = "item",
     where: Mapping[Any, Any] | None = None,
     missing: str = "raise",
@@ -186,7 +188,7 @@ def read_items(
     indexed = index_of(data) is not None
     if not (indexed or is_table(data) or (hasattr(data, "dims") and data.ndim > 1)):
         check_unused(f"here, as {name} is not a table", score=score, where=where, ignore=ignore)
-        items = _of_array(name, data, item, cluster, missing)
+        items = _of_array(name, data, item, cluster, by, missing)
         items = replace(items, scale=items.scale.with_range(items.raw, bounds, percent))
     else:
         from howsure.data.observe import observe
@@ -194,7 +196,7 @@ def read_items(
         if indexed and data.ndim == 1 and score is None:
             score = "score" if data.name is None else [data.name]
         shared = {"where": where, "missing": missing, "ignore": ignore}
-        roles = {"item": item, "cluster": cluster}
+        roles = {"item": item, "cluster": cluster, "by": by}
         found = observe(
             data, question, roles, score=score, bounds=bounds, percent=percent, **shared
         )
@@ -223,6 +225,7 @@ def items_of(found: Observations) -> Items:
         found.notes,
         cluster=found.labels.get("cluster"),
         task=found.labels.get("task"),
+        by=found.labels.get("by"),
         found=found,
         rows=np.arange(count),
     )
@@ -245,21 +248,30 @@ def items_of(found: Observations) -> Items:
     return items
 
 
-def _of_array(name: str, data: Any, item: Any, cluster: Any, missing: str) -> Items:
-    given, notes = aligned({name: data, "item": item, "cluster": cluster})
+def _of_array(name: str, data: Any, item: Any, cluster: Any, by: Any, missing: str) -> Items:
+    given, notes = aligned({name: data, "item": item, "cluster": cluster, "by": by})
     values = as_floats(name, data)
     ids = _labels("item", given["item"], name, values)
     if is_cluster_rule(cluster):
         clusters: Factor | None = cluster_by_rule(cluster, ids)
     else:
         clusters = _labels("cluster", given["cluster"], name, values)
+    slices = _labels("by", given["by"], name, values)
     total, kept = len(values), np.flatnonzero(present(name, values, missing, notes))
     if len(kept) < total:
         values = values[kept]
-        ids, clusters = (None if f is None else f.take(kept) for f in (ids, clusters))
+        ids, clusters, slices = (f and f.take(kept) for f in (ids, clusters, slices))
     scale = Scale((str(data.name),) if getattr(data, "name", None) else ())
     items = Items(
-        values, np.ones(len(kept)), values, scale, kept, total, tuple(notes), cluster=clusters
+        values,
+        np.ones(len(kept)),
+        values,
+        scale,
+        kept,
+        total,
+        tuple(notes),
+        cluster=clusters,
+        by=slices,
     )
     return items if ids is None else _averaged(items, ids)
 
@@ -288,6 +300,11 @@ def _averaged(items: Items, ids: Factor) -> Items:
             f"Item {ids.levels[ids.codes[split[0]]]!r} is in more than one cluster. If ids "
             "start again in each cluster, give both columns as item=.",
             *[Fix(item=both)] * bool(both),
+        )
+    if items.by is not None and len(split := split_rows(ids.codes, items.by.codes)):
+        raise InputError(
+            f"Item {ids.levels[ids.codes[split[0]]]!r} is in more than one slice of "
+            f"{items.by.name!r}. If ids start again in each slice, give both columns as item=."
         )
     attempts, notes = ids.counts().astype(float), items.notes
     if attempts.max() > 1:

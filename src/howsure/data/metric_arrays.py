@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -45,6 +45,19 @@ class Inputs:
     groups: Mapping[str, Factor] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
+    def of_rows(self, rows: np.ndarray | None) -> "Inputs":
+        """The items of one slice, or all. Where the slices are the clusters, each is fixed."""
+        if rows is None:
+            return replace(self, notes=list(self.notes))
+        slices = self.groups["by"].codes
+        groups = {
+            role: factor.take(rows)
+            for role, factor in self.groups.items()
+            if not np.array_equal(factor.codes, slices)
+        }
+        shared, outputs = ([take(x, rows) for x in each] for each in (self.shared, self.outputs))
+        return Inputs(shared, outputs, self.labels, self.name, groups)
+
     def called(self, system: int) -> str:
         """A system's array, for a message."""
         return f"system {self.labels[system]!r}" if self.labels else "the last array"
@@ -53,7 +66,7 @@ class Inputs:
 def read_inputs(
     forms: Sequence[Form], arrays: Sequence[Any], groups: Mapping[str, Any], missing: str
 ) -> Inputs:
-    """Read each array in its form. `groups` has the `item`, `cluster` and `strata` options."""
+    """Read each array in its form. `groups` has the `item`, `cluster`, `strata` and `by`."""
     *first, last = arrays
     labels = tuple(map(plain, last)) if isinstance(last, Mapping) else ()
     if isinstance(last, Mapping) and not 0 < len(last) <= MOST_SYSTEMS:

@@ -50,8 +50,12 @@ def _with_declared(rows: Rows, declared: dict[str, Any]) -> Rows:
 
 
 def _taken_from(rows: Rows, role: str) -> set[Any]:
-    """The columns that a role cannot have. Tasks that are also clusters still number the items."""
-    return rows.taken - set(rows.of("cluster")) if role == "task" else rows.taken
+    """The columns that a role cannot have. Tasks that are also clusters still number the items.
+
+    A column that slices the rows keeps the role that it would have had.
+    """
+    taken = rows.taken - set(rows.of("by")) | set(rows.of(*set(rows.columns) - {"by"}))
+    return taken - set(rows.of("cluster")) if role == "task" else taken
 
 
 def _candidates(rows: Rows, role: str, tier: int | None = None) -> list[Any]:

@@ -20,15 +20,24 @@ _OF_BOTH = Question("item", (*_OF_ONE.uses, "model"), needs_models=True, has_see
 
 
 def read_sides(
-    a: Any, b: Any, *, paired: bool | None, item: Any, cluster: Any, ignore: Any, **options: Any
+    a: Any,
+    b: Any,
+    *,
+    paired: bool | None,
+    item: Any,
+    cluster: Any,
+    by: Any,
+    ignore: Any,
+    **options: Any,
 ) -> tuple[Items, Items]:
-    """Each input's items. A tuple of two arrays as `item` or `cluster` has one for each."""
+    """Each input's items. A tuple of two arrays as `item`, `cluster` or `by` has one for each."""
     items, clusters, ignored = _each(item), list(_each(cluster)), [ignore, ignore]
+    slices, both_sliced = list(_each(by)), False
     if is_table(a) and is_table(b):
         from howsure.data.choosing import ignored_in, source_of
         from howsure.data.columns import names_of, possible_columns
 
-        a, b = (source_of(x, options["score"], item, cluster, options["where"]) for x in (a, b))
+        a, b = (source_of(x, options["score"], item, cluster, by, options["where"]) for x in (a, b))
         if a.is_log and b.is_log:
             a, b = _on_shared_tasks(a, b, options["where"])
         # A column to ignore may be in only one of the tables.
@@ -38,8 +47,11 @@ def read_sides(
         ]
         names = [name for name in names_of(cluster) if isinstance(name, str)]
         in_both = cluster is False or any(possible_columns(b.frame, name) for name in names)
+        both_sliced = all(isinstance(x, str) and possible_columns(b.frame, x) for x in names_of(by))
     else:
         in_both = False
+    if paired is not False and not both_sliced:
+        slices[1] = None
     if paired is not False and not in_both and not (is_cluster_rule(cluster) and item is not None):
         # Paired items share their clusters, so a's labels serve for both.
         clusters[1] = None
@@ -51,6 +63,7 @@ def read_sides(
             _OF_ONE,
             item=items[i],
             cluster=clusters[i],
+            by=slices[i],
             ignore=ignored[i] or None,
             weight=weight if name == "a" or paired is False else "item",
             **options,

@@ -274,3 +274,21 @@ def _t_power(critical: float | Floats, df: float, shift: float) -> float:
     """The mean chance that a noncentral t passes these values. Far in a tail, SciPy gives NaN."""
     below = special.nctdtr(df, shift, critical)
     return float(1 - np.where(np.isnan(below), shift < critical, below).mean())
+
+
+@dataclass(frozen=True)
+class Judged(Means):
+    """Labels whose `sd` the judge leaves unexplained. Its own `items` add the error `floor`."""
+
+    floor: float = 0.0
+    items: int = 1
+
+    def words(self) -> str:
+        return (
+            f"a judge as good as the pilot's, and labels on a random part of its {self.items:,} "
+            "items; more labels than that need as many items"
+        )
+
+    def _error(self, n: int) -> tuple[float, float]:
+        se, df = super()._error(n)
+        return float(np.hypot(se, self.floor * min(self.items / n, 1) ** 0.5)), df

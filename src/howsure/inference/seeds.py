@@ -147,6 +147,41 @@ class _Chains(Chains):
         for name in self.terms:
             self._shift_means(name)
         self._update_noise_and_means()
+        if self.priors.earlier and self.priors.is_pooled and "seed" in self.terms:
+            self._turn_about_earlier_sd()
+
+    def _turn_about_earlier_sd(self) -> None:
+        """Trade the typical noise for the shared seed effect, as an earlier sd pins their total.
+
+        The seed effects are integrated out, and then drawn afresh.
+        """
+        design, effects = self.terms["seed"].runs, self.effects["seed"]
+        sums = self.residuals + design.to_rows @ effects
+
+        def given(logs: dict[str, Floats]) -> tuple[Floats, Floats, Floats]:
+            """The log density, and the effects' conditional means and variances."""
+            precision, own = (self._precision(one, logs[one]) for one in ("noise", "seed"))
+            totals = design.sums @ (precision * sums)
+            variance = 1 / (own + design.squared_sums @ precision)
+            deviance = (precision * sums**2 - np.log(precision)).sum(axis=0)
+            deviance -= (np.log(own * variance) + variance * totals**2).sum(axis=0)
+            density = self._noise_log_prior(logs["noise"], logs["typical"]).sum(axis=0)
+            density += sum(self._own_prior(one, logs[one])[0] for one in ("typical", "seed"))
+            return density - deviance / 2, variance * totals, variance
+
+        state = {one: self.log_sds[one] for one in ("noise", "typical", "seed")}
+        log_ratio = state["seed"] - state["typical"] + self.rng.normal(0, 1.5, sums.shape[1])
+        typical = (
+            np.logaddexp(2 * state["typical"], 2 * state["seed"]) - np.logaddexp(0, 2 * log_ratio)
+        ) / 2
+        noise = state["noise"] + typical - state["typical"]
+        proposal = {"noise": noise, "typical": typical, "seed": typical + log_ratio}
+        gain = given(proposal)[0] - given(state)[0]
+        accepted = gain > -self.rng.standard_exponential(gain.shape)
+        self.log_sds |= {one: np.where(accepted, proposal[one], state[one]) for one in state}
+        _, means, variance = given(self.log_sds)
+        self.effects["seed"] = means + np.sqrt(variance) * self.rng.standard_normal(means.shape)
+        self.residuals = sums - design.to_rows @ self.effects["seed"]
 
     def _update_term(self, name: str, inner: str, design: _Design, residuals: Floats) -> None:
         """Draw a term's sds and then its effects, given their sum with an inner term's.
@@ -311,11 +346,14 @@ class _Chains(Chains):
     def _variance(self, name: str, logs: Floats) -> Floats:
         return np.exp(2 * logs) + self.least.get(name, 0)
 
-    def _log_prior(self, name: str, logs: Floats) -> Floats:
-        """Of each log sd at the top of the hierarchy, with the likelihood of any earlier sd."""
+    def _own_prior(self, name: str, logs: Floats) -> Floats:
         prior = self.priors.sds[name]
         apart = SdPrior(prior.lower[:, None, None], prior.upper[:, None, None])
-        density = apart.log_density(np.exp(logs)[:, None])
+        return apart.log_density(np.exp(logs)[:, None])
+
+    def _log_prior(self, name: str, logs: Floats) -> Floats:
+        """Of each log sd at the top of the hierarchy, with the likelihood of any earlier sd."""
+        density = self._own_prior(name, logs)
         if self.priors.earlier:
             both = self.log_sds | {name: logs}
             parts = (np.exp(2 * both[one]) for one in ("typical", "seed") if one in both)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -234,6 +234,19 @@ def double_precision() -> Any:
 
     # The setting is shared by all threads, so it is touched only where it must be.
     return nullcontext() if config.floatX == "float64" else config.change_flags(floatX="float64")
+
+
+def without_rows(value: Any) -> Any:
+    """A model as it will be loaded: without its unsaved fields, or those of its parts."""
+    if isinstance(value, tuple):
+        return tuple(map(without_rows, value))
+    if not isinstance(value, Model):
+        return value
+    kept = {
+        f.name: without_rows(getattr(value, f.name)) if f.metadata.get("saved", True) else None
+        for f in fields(value)
+    }
+    return type(value)(**kept)
 
 
 def still_held[T](value: T | None, purpose: str) -> T:

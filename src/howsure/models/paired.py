@@ -39,8 +39,8 @@ class PairedOutcomes(Model, NumpyLikelihood):
     def define(self, pm: Any) -> None:
         observed = self.observed()
         shares = pm.Dirichlet("shares", np.array(self.prior), dims=add_dim(pm, "right", CELLS))
-        pm.modelcontext(None).add_coords(observed.coords)
-        pm.Categorical(observed.name, shares, observed=observed.values, dims=observed.dim)
+        rows = add_dim(pm, observed.dim, range(len(observed.values)))
+        pm.Categorical(observed.name, shares, observed=observed.values, dims=rows)
         pm.Deterministic("difference", self.reach * (shares[0] - shares[1]))
 
     def observed(self) -> Observed:

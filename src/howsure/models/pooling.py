@@ -9,7 +9,7 @@ luckiest of many equals does not. Bounded scores are pooled on a variance-stabil
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -34,6 +34,8 @@ _LEAST_LOG_VARIANCE_SD = 0.3
 # The link is linearised at most this many standard errors from an estimate. That removes most of
 # its bias among equal shares near 100%, and adds little among unequal ones.
 _LINEARISED_WITHIN = 1.5
+# A group's scale and spread are steadied by so many typical items.
+_TYPICAL_ITEMS = 10
 
 _SPREAD_CELLS = 32
 # The centre's cells are even in asinh((centre - mode) / standard error).
@@ -130,6 +132,40 @@ class PartialPooling(Model, NumpyLikelihood):
         linked = _working_response(link, estimates, se / slope)
         shared = _moderated(np.ones(1), np.median(df, keepdims=True))[0] * shared
         return cls(name, dim, labels, linked, _moderated(own, df), float(shared), bounds, draws)
+
+    @classmethod
+    def of_groups(
+        cls,
+        name: str,
+        dim: str,
+        estimates: Floats,
+        sds: Floats,
+        sizes: Floats,
+        whole_sd: float,
+        bounds: Bounds,
+    ) -> Self:
+        """From the parts of one sample, which may be of one item each. `in_order` labels them.
+
+        A small group shows neither its spread nor where on the link it lies, so both lean on the
+        whole sample, whose own estimate has the error `whole_sd`.
+        """
+        link, whole = _Link(*bounds), np.average(estimates, weights=sizes, keepdims=True)
+        margin = min(whole_sd, (bounds[1] - bounds[0]) / 2)
+        whole = np.clip(whole, bounds[0] + margin, bounds[1] - margin)
+        near = whole + (estimates - whole) * sizes / (sizes + _TYPICAL_ITEMS)
+        slope = link.slope(near)
+        typical = (whole_sd / link.slope(whole)) ** 2 * sizes.sum() / sizes
+        own = (sds / slope) ** 2
+        variance = typical + (own - typical) * (sizes - 1) / (sizes - 1 + _TYPICAL_ITEMS)
+        return cls(
+            name, dim, (), link(near) + (estimates - near) / slope, variance, 0.0, bounds, DRAWS
+        )
+
+    def in_order(self, order: np.ndarray, labels: tuple[Label, ...]) -> Self:
+        """The same, with the groups in this order and under these labels."""
+        return replace(
+            self, labels=labels, linked=self.linked[order], own_variance=self.own_variance[order]
+        )
 
     def define(self, pm: Any) -> None:
         """The joint density is written as p(estimate) p(truth | estimate), which has no funnel."""

@@ -24,13 +24,15 @@ from howsure.data.items import OF_ITEMS, Items, read_items
 from howsure.data.observations import Question
 from howsure.inference.engines import infer
 from howsure.models.base import Joint
-from howsure.models.beta_priors import is_informative
+from howsure.models.beta_priors import UNIFORM, is_informative
 from howsure.models.binomial import BetaBinomial
 from howsure.models.means.outcomes import as_outcomes, outcomes_model
-from howsure.results.outcomes import outcome_quantities
+from howsure.results.attempts import with_attempts
+from howsure.results.outcomes import outcome_part, outcome_quantities
 from howsure.results.priors import beta_prior
 from howsure.results.result import Result
 from howsure.results.sequential import sequence_of_accuracy, with_sequence
+from howsure.results.slices import Part, Slicing, with_slices
 from howsure.results.text.accuracy import describe_accuracy
 from howsure.results.text.mean import model_text
 
@@ -45,6 +47,8 @@ def accuracy(
     score: Any = None,
     item: Any = None,
     cluster: Any = None,
+    by: Any = None,
+    k: Any = None,
     weight: Weight = "item",
     percent: bool | None = None,
     resolution: float | None = None,
@@ -77,6 +81,10 @@ def accuracy(
     cluster : column, array-like, function or pattern, optional
         Groups related items, such as questions on one passage. A function or a regular
         expression is applied to each item id.
+    by : column, list of columns or array-like, optional
+        Slices of the items, such as their task or a field of a log. Several columns are crossed.
+    k : int or list of int, optional
+        With several attempts at each item, gives pass@k and pass^k for these numbers of attempts.
     weight : {"item", "cluster"}, default "item"
         Whether items or clusters count equally in the score.
     percent : bool, optional
@@ -108,6 +116,7 @@ def accuracy(
     -------
     Result
         With the quantity `accuracy`, and for clusters the `correlation` within them.
+        `by` adds `slice` and `shrunk_slice`, and `k` adds `pass_at_k` and `pass_all_k`.
 
     Examples
     --------
@@ -124,11 +133,12 @@ def accuracy(
     check_choice("missing", missing, ("raise", "drop"))
     belief = beta_prior(prior, discount, notes)
     model: BetaBinomial | Joint
-    scale, counts, basis, about = Scale(bounds=UNIT), "", "", {}
+    scale, counts, basis, about, outcomes = Scale(bounds=UNIT), "", "", {}, None
     if correct is None or isinstance(plain(correct), Real):
         check_unused(
             "without per-item outcomes", item=item, cluster=cluster, where=where, ignore=ignore
         )
+        check_unused("without per-item outcomes", by=by, k=k)
         check_choice("weight", weight, ("item",))
         if n is None or (correct is None and score is None):
             raise InputError(
@@ -150,6 +160,7 @@ def accuracy(
             score=score,
             item=item,
             cluster=cluster,
+            by=by,
             weight=weight,
             where=where,
             missing=missing,
@@ -157,14 +168,16 @@ def accuracy(
         )
         notes += items.notes
         scale = replace(items.scale, percent=False, bounds=UNIT)
-        model = outcomes_model(_outcomes(items), weight, belief, "accuracy")
+        outcomes = _outcomes(items)
+        model = outcomes_model(outcomes, weight, belief, "accuracy")
         if isinstance(model, Joint):
             basis = items.basis(weight)
             about = {"unit": "attempt" if items.attempts.max() > 1 else "item"}
     if isinstance(model, BetaBinomial):
         right, size = model.correct[0], model.n[0]
         counts = f"{right:,.0f} of {size:,.0f}" if model.is_whole else f"n = {size:,.0f}"
-    check_choice("sequential", sequential, (False, True))
+    if check_choice("sequential", sequential, (False, True)):
+        check_unused("with sequential=True", by=by, k=k)
 
     sample, informative = infer(model, engine, generator), is_informative(belief)
     quantities = outcome_quantities(model, sample, "accuracy", level, UNIT, informative)
@@ -173,9 +186,16 @@ def accuracy(
     )
     if sequential:
         result = with_sequence(result, sequence_of_accuracy(result))
-    return result.with_prior_checked().described(
-        describe_accuracy, counts, model_text(model), basis
-    )
+    result.with_prior_checked().described(describe_accuracy, counts, model_text(model), basis)
+    if outcomes is not None and k is not None:
+        result = with_attempts(result, outcomes, k, weight)
+    if outcomes is not None and outcomes.by is not None:
+
+        def part(own: Items) -> Part:
+            return outcome_part(outcomes_model(own, weight, UNIFORM, "accuracy"), "accuracy", UNIT)
+
+        result = with_slices(result, Slicing.of_items([outcomes], [outcomes.by], part))
+    return result
 
 
 def _outcomes(items: Items) -> Items:

@@ -28,8 +28,15 @@ from howsure.models.closed_forms.quadrature import difference
 from howsure.models.difference import Difference, Side
 from howsure.results.result import Result
 from howsure.results.sequential import sequence_of_items, sequence_of_results, with_sequence
+from howsure.results.slices import fallen_tasks, with_slices
 from howsure.results.text.difference import describe_difference
-from howsure.results.two_systems import Design, counts_interval, independent_design, paired_design
+from howsure.results.two_systems import (
+    Design,
+    counts_interval,
+    independent_design,
+    paired_design,
+    slicing_of,
+)
 
 
 @refusing_once
@@ -42,6 +49,7 @@ def compare(
     model: Any = None,
     item: Any = None,
     cluster: Any = None,
+    by: Any = None,
     weight: Weight = "item",
     rope: float | None = None,
     better: Better | None = None,
@@ -83,6 +91,8 @@ def compare(
     cluster : column, array-like, function or pattern, optional
         Groups related items. A function or a regular expression is applied to each item id.
         Unpaired arrays take a tuple of two arrays.
+    by : column, list of columns or array-like, optional
+        Slices of the items, such as their task or a field of a log. Several columns are crossed.
     weight : {"item", "cluster"}, default "item"
         Whether items or clusters count equally.
     rope : float, optional
@@ -120,7 +130,8 @@ def compare(
     Returns
     -------
     Result
-        With the quantity `difference`, a `verdict` and `probabilities()`.
+        With the quantity `difference`, a `verdict`, `probabilities()` and `gate()`.
+        `by` adds each slice's difference, as `slice` and `shrunk_slice`.
 
     Examples
     --------
@@ -132,13 +143,14 @@ def compare(
     """
     level, generator, notes = check_level(level), check_rng(rng), list[str]()
     check_choice("paired", paired, (None, True, False))
-    check_choice("sequential", sequential, (False, True))
+    if check_choice("sequential", sequential, (False, True)):
+        check_unused("with sequential=True", by=by)
     if names is not None and (isinstance(names, str) or len(names) != 2):
         raise InputError(f"names={names!r} must be two names, such as ('new', 'old').")
     given = None if names is None else (label_text(names[0]), label_text(names[1]))
     if b is not None:
         check_unused("with both a and b", model=model)
-    sequence = None
+    sequence, slicing, size = None, None, None
     if isinstance(a, Result) or isinstance(b, Result):
         if paired or not (isinstance(a, Result) and isinstance(b, Result)):
             raise InputError(
@@ -146,7 +158,7 @@ def compare(
             )
         check_unused("with Results", score=score, item=item, cluster=cluster, where=where)
         check_unused("with Results", prior=prior, percent=percent, bounds=bounds)
-        check_unused("with Results", resolution=resolution, ignore=ignore)
+        check_unused("with Results", resolution=resolution, ignore=ignore, by=by)
         called, better = _distinct(given), _direction_of_results(a, b, better)
         design, scale = (
             _of_results(a, b, level, notes),
@@ -162,9 +174,9 @@ def compare(
         options = {"paired": paired, "score": score, "weight": weight}
         options |= {"where": where, "missing": missing, "ignore": ignore}
         if b is not None:
-            first, second = read_sides(a, b, item=item, cluster=cluster, **options)
+            first, second = read_sides(a, b, item=item, cluster=cluster, by=by, **options)
         elif is_table(a):
-            roles = {"model": model, "item": item, "cluster": cluster}
+            roles = {"model": model, "item": item, "cluster": cluster, "by": by}
             first, second = read_table_of_two(a, roles=roles, **options)
             first, second = (
                 (second, first) if given == (second.model, first.model) else (first, second)
@@ -173,8 +185,8 @@ def compare(
             raise InputError("Give both a and b, or one table with score=[column_a, column_b].")
         called = _distinct(given, (first.model, second.model), (_name(a), _name(b)))
         if runs := runs_of_both(first, second, called, paired is not False):
-            if sequential or weight != "item":
-                raise InputError("With seeds, neither sequential= nor weight= can be used.")
+            if sequential or weight != "item" or by is not None:
+                raise InputError("With seeds, none of sequential=, weight= and by= can be used.")
             from howsure.results.seed_study import SeedBeliefs, SeedOptions, seed_study
 
             settings = SeedOptions(
@@ -197,6 +209,7 @@ def compare(
         )
         choose = paired_design if both.paired else independent_design
         design = choose(first, second, weight, prior, scale.bounds, step, level)
+        slicing, size = slicing_of(both, weight, scale.bounds, step), len(first)
         if sequential:
             sequence = sequence_of_items(
                 first, second, both.paired, weight, scale.bounds, step, level
@@ -227,11 +240,16 @@ def compare(
         better=better,
         contrast=contrast,
         scale=scale,
-        about=design.about,
+        about={**design.about, "size": size},
     )
     result.dropped = [*result.dropped, *dropped]
     result = with_sequence(result, sequence) if sequence else result
-    return result.with_prior_checked().described(describe_difference, design.basis)
+    result.with_prior_checked().described(describe_difference, design.basis)
+    if slicing and by is not None:
+        return with_slices(result, slicing)
+    if slicing and not sequential:
+        result.summary += fallen_tasks(result, slicing)
+    return result
 
 
 def _of_results(a: Result, b: Result, level: float, notes: list[str]) -> Design:

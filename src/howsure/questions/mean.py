@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -27,9 +28,10 @@ from howsure.models.means.outcomes import as_outcomes, outcomes_model
 from howsure.models.means.shape import Series, UnitMeans
 from howsure.models.means.student import StudentMeans
 from howsure.models.means.units import Units
-from howsure.results.outcomes import outcome_quantities
+from howsure.results.outcomes import outcome_part, outcome_quantities
 from howsure.results.priors import normal_prior
 from howsure.results.result import Result
+from howsure.results.slices import Part, Slicing, with_slices
 from howsure.results.text.mean import describe_mean
 
 type NormalPrior = tuple[float, float] | None
@@ -46,6 +48,7 @@ def mean(
     score: Any = None,
     item: Any = None,
     cluster: Any = None,
+    by: Any = None,
     weight: Weight = "item",
     serial: bool = False,
     prior: Any = None,
@@ -85,6 +88,8 @@ def mean(
         Item ids. Values with one id are attempts at one item, and are averaged.
     cluster : column, array-like, function or pattern, optional
         Groups related items. A function or a regular expression is applied to each item id.
+    by : column, list of columns or array-like, optional
+        Slices of the items, such as their task or a field of a log. Several columns are crossed.
     weight : {"item", "cluster"}, default "item"
         Whether items or clusters count equally in the mean.
     serial : bool, default False
@@ -114,7 +119,7 @@ def mean(
     Returns
     -------
     Result
-        With the quantity `mean`.
+        With the quantity `mean`. `by` adds `slice` and `shrunk_slice`.
 
     Examples
     --------
@@ -128,10 +133,11 @@ def mean(
     level, generator, notes = check_level(level), check_rng(rng), list[str]()
     check_choice("serial", serial, (True, False))
     check_choice("missing", missing, ("raise", "drop"))
-    belief = normal_prior(prior)
+    belief, slicing = normal_prior(prior), None
     if values is None:
         check_unused("without values", score=score, item=item, cluster=cluster, where=where)
         check_unused("without values", ignore=ignore, resolution=resolution, serial=serial or None)
+        check_unused("without values", by=by)
         check_choice("weight", weight, ("item",))
         found, limits = summary_estimate(None, estimate, se, sd, n), UNBOUNDED
         if bounds is not None or check_choice("percent", percent, (None, True, False)):
@@ -145,7 +151,7 @@ def mean(
     else:
         check_unused("together with values", estimate=estimate, se=se, sd=sd, n=n)
         if serial:
-            check_unused("with serial=True", cluster=cluster)
+            check_unused("with serial=True", cluster=cluster, by=by)
         items = read_items(
             "values",
             values,
@@ -153,6 +159,7 @@ def mean(
             score=score,
             item=item,
             cluster=cluster,
+            by=by,
             weight=weight,
             where=where,
             missing=missing,
@@ -171,6 +178,8 @@ def mean(
             design = _of_outcomes(outcomes, weight, belief)
         else:
             design = _of_values(items, weight, step, belief, level, notes)
+        if items.by is not None:
+            slicing = Slicing.of_items([items], [items.by], partial(_part, weight, step))
 
     model, limits, informative = design.model, scale.bounds, belief is not None
     sample = infer(model, engine, generator)
@@ -186,7 +195,8 @@ def mean(
     result = Result.of(
         "mean", model, sample, quantities, level, generator, notes, scale=scale, about=about
     )
-    return result.with_prior_checked().described(describe_mean, model, design.basis)
+    result.with_prior_checked().described(describe_mean, model, design.basis)
+    return with_slices(result, slicing) if slicing else result
 
 
 @dataclass(frozen=True)
@@ -197,6 +207,20 @@ class _Design:
     basis: str
     estimate: Estimate | None = None
     intervals: Sequence[Interval] = ()
+
+
+def _part(weight: str, step: float, items: Items) -> Part:
+    """One slice, as if it were all the data. A prior is for the whole."""
+    bounds = items.scale.bounds
+    if outcomes := as_outcomes(items, bounds):
+        return outcome_part(_of_outcomes(outcomes, weight, None).model, "mean", bounds)
+
+    def design(level: float) -> _Design:
+        if items.summaries is not None:
+            return _of_summary(reported_mean(items, step), "", bounds, None, level)
+        return _of_values(items, weight, step, None, level, [])
+
+    return Part(design(0.95).model, "mean", lambda level: design(level).intervals)
 
 
 def _of_summary(

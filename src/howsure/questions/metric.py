@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from howsure.comparisons.comparisons import Comparisons
 from howsure.comparisons.quantity import Quantity
 from howsure.core.checks import check_choice, check_count, check_level, check_rng, check_unused
 from howsure.core.errors import InputError
+from howsure.core.groups import Factor, label_text
 from howsure.core.interval import Interval
 from howsure.core.parallel import check_jobs
 from howsure.core.refusals import end_of_input, refusing_once
@@ -31,6 +32,7 @@ from howsure.resampling.quantile import Quantile, reach_notes
 from howsure.resampling.resampled import Resampled
 from howsure.resampling.statistic import Summed
 from howsure.results.result import Result
+from howsure.results.slices import Part, Slicing, with_slices
 from howsure.results.text.metric import describe_metric
 
 FEWEST_RESAMPLES = 100
@@ -50,6 +52,7 @@ def metric(
     item: Any = None,
     cluster: Any = None,
     strata: Any = None,
+    by: Any = None,
     block: int | str | None = None,
     better: Better | None = None,
     bounds: Bounds | None = None,
@@ -96,6 +99,9 @@ def metric(
         is applied to each item id.
     strata : column or array-like, optional
         Groups whose sizes were fixed in advance. Each is resampled on its own.
+    by : column, list of columns or array-like, optional
+        Slices of the items, such as their task or a field of a log. Several columns are crossed.
+        With two systems, a slice's value is the first less the second.
     block : int or "auto", optional
         For serial data, resample runs of this many consecutive items.
     better : {"higher", "lower"}, optional
@@ -143,16 +149,26 @@ def metric(
     n_jobs = check_jobs(n_jobs)
     if data is None:
         check_unused("without data=", where=where, ignore=ignore)
-    groups = {"item": item, "cluster": cluster, "strata": strata}
+    groups = {"item": item, "cluster": cluster, "strata": strata, "by": by}
     shared = {"where": where, "missing": missing, "ignore": ignore}
-    read = partial(_read, arrays=arrays, data=data, groups=groups, shared=shared)
+    read = cache(partial(_read, arrays=arrays, data=data, groups=groups, shared=shared))
     settings = {"average": average, "pos_label": pos_label, "options": options}
     settings |= {"bounds": bounds, "resolution": resolution}
-    if callable(name):
-        scored = _of_function(name, len(arrays), read, settings, serial=block is not None)
-    else:
-        found = find_metric(name)
-        scored = found.scored(read(found), settings, n_jobs)
+    if by is not None:
+        check_unused("with by=", block=block)
+
+    def score(rows: Integers | None = None, asked: Any = name) -> Scored:
+        def inputs(found: Metric) -> Inputs:
+            return read(found.name, found.forms).of_rows(rows)
+
+        if callable(asked):
+            return _of_function(asked, len(arrays), inputs, settings, serial=block is not None)
+        found = find_metric(asked)
+        return found.scored(inputs(found), settings, n_jobs)
+
+    scored = score()
+    if by is not None and len(scored.inputs.labels) > 2:
+        raise InputError("by= takes one system, or the two to compare.")
     if resamples > (most := MOST_VALUES // scored.statistic.systems):
         raise InputError(f"resamples={resamples:,} is past the limit of {most:,}.")
 
@@ -190,7 +206,52 @@ def metric(
         "metric", model, sample, quantities, level, generator, notes, better=better, about=about
     )
     unit = noun if design.clusters is None else design.unit
-    return result.described(describe_metric, unit, resamples)
+    result.described(describe_metric, unit, resamples)
+    if (slices := inputs.groups.get("by")) is None:
+        return result
+    whole = scores
+    if len(labels) == 2:
+        pair = best_first.tolist()
+        whole = Comparisons(scores, level).difference(*pair)
+        result.about = {**about, "sliced_pair": pair}
+        first, second = map(label_text, inputs.labels)
+        result.summary += ["", f"Each slice's value is {first} \N{MINUS SIGN} {second}."]
+    return with_slices(result, _slicing(slices, score, resamples, n_jobs, generator), whole)
+
+
+def _slicing(
+    slices: Factor,
+    score: Callable[[Integers], Scored],
+    resamples: int,
+    n_jobs: int | None,
+    rng: np.random.Generator,
+) -> Slicing:
+    """The metric of each slice's items, or two systems' difference in it."""
+
+    def scored(i: int) -> Scored:
+        return score(np.flatnonzero(slices.codes == i))
+
+    def part(i: int) -> Part:
+        if (own := scored(i)).statistic.count < 2:
+            raise InputError("One item shows no spread.")
+        name, order = own.metric.name, np.arange(len(own.estimates))
+        design = Design.of(own.inputs, None)
+        resampled = Resampled.of(own.statistic, design, order, resamples, n_jobs, rng)
+        resampled = settled(resampled, name, own.estimates)
+        replicates = Replicates.of(resampled, own.estimates, order)
+
+        def intervals(level: float) -> list[Interval]:
+            if len(order) == 2:
+                return list(with_width(replicates.by_method(level, 0, 1)).values())
+            return [one for (one,) in _confidence(resampled, replicates, order, level).values()]
+
+        return Part(_model(name, resampled, order, own.inputs.labels), name, intervals)
+
+    def value(i: int) -> float:
+        first, *other = scored(i).estimates.tolist()
+        return float(first - sum(other))
+
+    return Slicing(slices.name, slices.levels, slices.counts().astype(float), part, value)
 
 
 def _checked(resampled: Resampled, scored: Scored, level: float) -> Resampled:
@@ -267,24 +328,25 @@ def _of_function(
 
 
 def _read(
-    found: Metric,
+    name: str,
+    forms: tuple[Form, ...],
     arrays: Sequence[Any],
     data: Any,
     groups: Mapping[str, Any],
     shared: Mapping[str, Any],
 ) -> Inputs:
-    if len(arrays) != len(found.forms):
-        wanted = "one array" if len(found.forms) == 1 else "the truth and then the output"
+    if len(arrays) != len(forms):
+        wanted = "one array" if len(forms) == 1 else "the truth and then the output"
         raise InputError(
-            f"{found.name} takes {wanted}, but got {len(arrays)}. "
+            f"{name} takes {wanted}, but got {len(arrays)}. "
             "For several systems, give a dict of them in last place."
         )
     notes: list[str] = []
     if data is not None:
         from howsure.data.metric_table import from_table
 
-        arrays, groups, notes = from_table(data, found.forms, arrays, groups, **shared)
-    inputs = read_inputs(found.forms, arrays, groups, shared["missing"])
+        arrays, groups, notes = from_table(data, forms, arrays, groups, **shared)
+    inputs = read_inputs(forms, arrays, groups, shared["missing"])
     inputs.notes[:0] = notes
     return inputs
 

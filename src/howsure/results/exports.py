@@ -33,16 +33,23 @@ def to_markdown(self: Answer, quantity: str | None = None) -> str:
     | accuracy | 87.3% | 85.1% to 89.3% | 85.1% to 89.2% |
     """
     table, caption = paper_table(self, quantity)
+    return "\n\n".join(filter(None, [markdown_table(table), markdown_text(caption)]))
+
+
+def markdown_table(table: Table) -> str:
+    """With every cell escaped."""
     rows = [
         [
             f"**{cell}**" if i in table.bold and j < 2 else cell
-            for j, cell in enumerate(map(_markdown, row))
+            for j, cell in enumerate(map(markdown_text, row))
         ]
         for i, row in enumerate(table.rows)
     ]
     rule = [":--", *["--:"] * (len(table.header) - 1)]
-    lines = [f"| {' | '.join(cells)} |" for cells in (map(_markdown, table.header), rule, *rows)]
-    return "\n".join([*lines, "", _markdown(caption)] if caption else lines)
+    lines = [
+        f"| {' | '.join(cells)} |" for cells in (map(markdown_text, table.header), rule, *rows)
+    ]
+    return "\n".join(lines)
 
 
 def to_latex(self: Answer, quantity: str | None = None) -> str:
@@ -175,7 +182,7 @@ def _rows(result: Answer) -> list[dict[str, Any]]:
     return [row | extra for row in result.rows()]
 
 
-def _markdown(text: str) -> str:
+def markdown_text(text: str) -> str:
     """Escape whatever could start markup, a link or mathematics."""
     escaped = re.sub(r"[\\`*_\[\]|$~@]|:(?=\S)|(?<=www)\.", r"\\\g<0>", text.strip())
     return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")

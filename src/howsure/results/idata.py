@@ -1,7 +1,6 @@
 """A Result as the DataTree that ArviZ works on."""
 
 from collections.abc import Mapping
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ import xarray as xr
 
 from howsure.core.groups import coordinate
 from howsure.core.types import Floats
-from howsure.models.base import Model
+from howsure.models.base import without_rows
 from howsure.results.answer import Answer
 
 
@@ -23,7 +22,7 @@ def build_idata(result: Answer, reduced: bool = False) -> xr.DataTree:
     ):
         draws = {q.name: q.draws for q in result.quantities if q.group == group}
         groups[group] = dataset_of(result, draws, chains).assign_attrs(attrs)
-    model = _reduced(result.fitted.model) if reduced else result.fitted.model
+    model = without_rows(result.fitted.model) if reduced else result.fitted.model
     if model and (observed := model.observed()):
         variables = {observed.name: (observed.dim, observed.values)}
         groups["observed_data"] = xr.Dataset(variables, observed.coords)
@@ -46,16 +45,3 @@ def dataset_of(result: Answer, draws: Mapping[str, Floats], chains: int) -> xr.D
     return xr.Dataset(
         variables, coords | {"chain": np.arange(chains), "draw": np.arange(values.shape[1])}
     )
-
-
-def _reduced(value: Any) -> Any:
-    """A model as it will be loaded: without its unsaved fields, or those of its parts."""
-    if isinstance(value, tuple):
-        return tuple(map(_reduced, value))
-    if not isinstance(value, Model):
-        return value
-    kept = {
-        f.name: _reduced(getattr(value, f.name)) if f.metadata.get("saved", True) else None
-        for f in fields(value)
-    }
-    return type(value)(**kept)

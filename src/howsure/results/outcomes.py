@@ -1,16 +1,18 @@
 """The quantities of right and wrong answers, which `accuracy` and `mean` share."""
 
 from dataclasses import replace
+from functools import partial
 
 from howsure.comparisons.quantity import Quantity
-from howsure.core.interval import by_method
+from howsure.core.interval import Interval, by_method
 from howsure.core.types import UNIT, Bounds
 from howsure.frequentist.clustered import clustered_wilson
 from howsure.frequentist.proportions import PROPORTION_METHODS, wilson_for_size
 from howsure.inference.sample import Sample
-from howsure.models.base import Model
+from howsure.models.base import Joint, Model
 from howsure.models.binomial import BetaBinomial
 from howsure.models.means.outcomes import clusters_in
+from howsure.results.slices import Part
 
 
 def outcome_quantities(
@@ -18,9 +20,17 @@ def outcome_quantities(
 ) -> list[Quantity]:
     """The score with the intervals of a proportion, and for clusters their correlation."""
     others = []
+    if clusters_in(model) is not None:
+        others.append(Quantity("correlation", sample["correlation"], bounds=UNIT))
+    confidence = by_method(*outcome_intervals(model, bounds, level))
+    score = Quantity(name, sample[name], confidence=confidence, bounds=bounds)
+    return [replace(score, percent=name == "accuracy", uses_median=informative), *others]
+
+
+def outcome_intervals(model: Model, bounds: Bounds, level: float) -> list[Interval]:
+    """The confidence intervals, the recommended one first."""
     if (clusters := clusters_in(model)) is not None:
         intervals = [clustered_wilson(clusters, level)]
-        others.append(Quantity("correlation", sample["correlation"], bounds=UNIT))
     else:
         assert isinstance(model, BetaBinomial)
         correct, n = model.correct[0], model.n[0]
@@ -29,6 +39,10 @@ def outcome_quantities(
             intervals = [method(int(correct), int(n), level=level) for method in methods]
         else:
             intervals = [wilson_for_size(correct / n, n, level, "wilson")]
-    confidence = by_method(*(interval.rescaled(bounds) for interval in intervals))
-    score = Quantity(name, sample[name], confidence=confidence, bounds=bounds)
-    return [replace(score, percent=name == "accuracy", uses_median=informative), *others]
+    return [interval.rescaled(bounds) for interval in intervals]
+
+
+def outcome_part(model: Model, name: str, bounds: Bounds) -> Part:
+    """The same as one slice, which has no use for the correlation."""
+    own = model.parts[0] if isinstance(model, Joint) else model
+    return Part(own, name, partial(outcome_intervals, model, bounds))

@@ -8,7 +8,7 @@ from scipy import special
 from howsure.core.errors import InputError
 from howsure.core.types import UNIT
 from howsure.frequentist.estimate import Estimate
-from howsure.frequentist.power import Design, Means, PairedProportions, Pilot, Proportions
+from howsure.frequentist.power import Design, Judged, Means, PairedProportions, Pilot, Proportions
 from howsure.models.binomial import BetaBinomial
 from howsure.models.difference import Difference
 from howsure.models.means.outcomes import clusters_in
@@ -29,6 +29,8 @@ def read_pilot(result: Any, systems: int, paired: bool | None) -> Pilot:
     source = result.fitted
     if source.analysis == "seeds":
         return _of_seeds(result, source, systems, paired)
+    if source.analysis == "judged":
+        return _of_judge(result, source, systems)
     is_counted = isinstance(source.model, BetaBinomial) or clusters_in(source.model) is not None
     if source.analysis in ("accuracy", "mean") and is_counted and source.quantity().bounds == UNIT:
         return _of_accuracy(result, systems, paired)
@@ -115,6 +117,24 @@ def _of_seeds(result: Answer, source: Answer, systems: int, paired: bool | None)
     pooled = variances.mean(axis=1)
     factors = np.quantile(pooled, PLAUSIBLE) / np.median(pooled)
     return Pilot(Means(np.sqrt(typical), systems, paired=False), tuple(factors), "seed")
+
+
+def _of_judge(result: Answer, source: Answer, systems: int) -> Pilot:
+    """Human labels, beside as many judged items as the pilot had."""
+    about = source.about
+    of_labels, of_items = about["label_covariance"], about["item_covariance"]
+    weights = np.zeros(len(of_labels))
+    if result.origin:
+        weights[_pair(result, "score")] = 1, -1
+    elif systems == 2:
+        raise InputError("To plan a difference, give the pilot's compare(a, b). Else give width=.")
+    else:
+        weights[np.argmax(of_labels.diagonal())] = 1
+    sd, floor = (np.sqrt(max(weights @ x @ weights, 0)) for x in (of_labels, of_items))
+    design = Judged(
+        sd, systems, True, percent=source.quantity().percent, floor=floor, items=about["items"]
+    )
+    return Pilot(design, _variance_factors(about["df"]), "human label")
 
 
 def _pair(result: Answer, quantity: str) -> list[int]:

@@ -22,6 +22,7 @@ from howsure.results.answer import Answer
 from howsure.results.check import Check, Statistics, add_log_likelihood, run_check
 from howsure.results.derived import difference
 from howsure.results.derived.refit import refitted
+from howsure.results.gate import Gate, run_gate
 from howsure.results.parts import own_part
 from howsure.results.sensitivity import Sensitivity, run_sensitivity
 
@@ -139,6 +140,31 @@ class Result(Answer):
                     raise InputError(f"over={over!r} compares mean scores, so leave out quantity=.")
                 return other
         return difference.derive(self, found.name, i, j, check_rope(rope, found.bounds))
+
+    def gate(self, margin: float, *, strict: bool = False) -> Gate:
+        """Decide whether a may replace b, overall and in each slice of `by`.
+
+        Parameters
+        ----------
+        margin : float
+            How much worse a may be, in the data's units.
+        strict : bool, default False
+            By default a passes unless it is shown to be worse by more than the margin. If strict,
+            it passes only when it is shown to be no worse than that.
+
+        Returns
+        -------
+        Gate
+            True if a passes. Print it, or use `to_markdown()` for a pull request.
+
+        Examples
+        --------
+        >>> import howsure as hs
+        >>> result = hs.compare([1] * 52 + [0] * 48, [1] * 50 + [0] * 50)
+        >>> bool(result.gate(0.005)), bool(result.gate(0.005, strict=True))
+        (True, False)
+        """
+        return run_gate(self, margin, strict)
 
     def means(self, by: Any = None, fixed: Any = ()) -> "Result":
         """A `model`'s expected scores on the score's own scale, with their ranks.

@@ -60,8 +60,8 @@ class TrialNoise:
         if not parts:
             return None
         summed = np.sum([variance for variance, _ in parts.values()], axis=0)
-        df = satterthwaite(*((part[0] + 1e-300, df) for part, df in parts.values()))
-        return cls(summed, float(df), " and ".join(parts))
+        pooled_df = satterthwaite(*((part[0] + 1e-300, df) for part, df in parts.values()))
+        return cls(summed, float(pooled_df), " and ".join(parts))
 
     @classmethod
     def of_residuals(cls, model: AdditiveModel, draws: NamedDraws, better: str) -> Self:

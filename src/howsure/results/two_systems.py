@@ -2,15 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from howsure.core.checks import check_numbers, check_positive
+from howsure.core.errors import InputError
 from howsure.core.interval import Interval
 from howsure.core.scale import share_on_bounds
 from howsure.core.types import Bounds, Floats
 from howsure.data.items import Items
+from howsure.data.pairing import Pair
 from howsure.frequentist.estimate import Estimate
 from howsure.frequentist.items import mean_of_items, padded
 from howsure.frequentist.proportions import (
@@ -28,6 +31,7 @@ from howsure.models.means.student import StudentMeans
 from howsure.models.means.units import Units
 from howsure.models.paired import PAIRED_PRIOR, PairedOutcomes, cells_of
 from howsure.results.priors import beta_prior, normal_prior
+from howsure.results.slices import Part, Slicing
 
 # Scores that lie on their bounds less than this change no digit of an interval.
 _NEGLIGIBLE = 1e-6
@@ -109,6 +113,25 @@ def independent_design(
     about = {"estimate": estimate, "estimates": estimates, "items": (len(a), len(b))}
     interval = estimate.interval(level, method, test=True)
     return Design(model, basis, interval, reach, percent, belief is not None, about)
+
+
+def slicing_of(both: Pair, weight: str, bounds: Bounds, step: float) -> Slicing | None:
+    """The difference in each slice, or without slices in each task. A prior is for the whole."""
+    a, b = both.a, both.b
+    first, second = (a.by, b.by) if a.by else (a.task, b.task)
+    if both.paired:
+        second = first
+    if a.by and not second:
+        raise InputError("Only a has the slices. For separate items, give paired=False.")
+    if not (first and second):
+        return None
+    choose = paired_design if both.paired else independent_design
+
+    def part(one: Items, other: Items) -> Part:
+        design: Any = partial(choose, one, other, weight, None, bounds, step)
+        return Part(design(0.95).model, "difference", lambda level: [design(level).interval])
+
+    return Slicing.of_items([a, b], [first, second], part)
 
 
 def counts_interval(a: BetaBinomial, b: BetaBinomial, level: float) -> Interval:

@@ -12,6 +12,7 @@ from howsure.core.interval import Interval
 from howsure.models.base import import_pymc
 from howsure.results.answer import Answer
 from howsure.results.parts import own_part
+from howsure.results.slices import with_slices_of
 from howsure.results.text.difference import describe_difference
 
 
@@ -42,6 +43,8 @@ def derive[R: Answer](source: R, name: str, a: int, b: int, rope: float) -> R:
         Contrast(first, second, rope, len(quantity), has_baseline=quantity.baseline is not None),
     )
     result.summary = [*describe_difference(result, added.basis), *added.remarks]
+    if (pair := source.about.get("sliced_pair")) and quantity is source.quantity():
+        return with_slices_of(result, source, a != pair[0])
     return result
 
 

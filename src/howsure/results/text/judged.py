@@ -1,0 +1,57 @@
+"""What a judged score prints."""
+
+import numpy as np
+
+from howsure.results.answer import Answer
+from howsure.results.digits import level_text
+from howsure.results.display import (
+    column_table,
+    digits_for,
+    estimate_text,
+    interval_table,
+    ranking_table,
+    with_interval,
+)
+from howsure.results.document import Block
+
+_TITLES = {
+    "judge_score": "the judge's score",
+    "bias": "its bias",
+    "agreement": "its kappa with people",
+    "alpha": "its alpha with people",
+    "human_agreement": "kappa among people",
+    "human_alpha": "alpha among people",
+}
+_BY_MODEL = ("bias", "agreement", "human_agreement")
+
+
+def describe_judged(result: Answer, extent: str, labels: np.ndarray) -> list[Block]:
+    """The score that people would give, how good the judge is, and what it was worth."""
+    score, worth = result.quantity(), result.about["worth"]
+    shown = [one for one in result.quantities if one.name in _TITLES]
+    heading = f"The score that people would give, from {extent}."
+    assumed = "The items are a random sample, and the labelled ones a random part of it."
+    if len(score) == 1:
+        return [
+            heading,
+            interval_table(result, score, f"score {estimate_text(result, score)}"),
+            *(f"{_TITLES[x.name].capitalize()}: {with_interval(result, x)}." for x in shown),
+            f"With the judge, {labels[0]:,} human labels are worth about {worth[0]:,.0f}.",
+            assumed,
+        ]
+    columns = {}
+    for quantity in (one for one in shown if one.name in _BY_MODEL):
+        digits, spans = digits_for(result, quantity), quantity.credible(result.level, "hpd")
+        columns[f"{_TITLES[quantity.name]}\n{level_text(result.level)} HPD"] = [
+            f"{digits(value)} ({digits.span(span)})"
+            for value, span in zip(quantity.estimates(result.level), spans, strict=True)
+        ]
+    columns["labels"] = [f"{count:,}" for count in labels]
+    columns["worth"] = [f"{count:,.0f}" for count in worth]
+    return [
+        f"{heading} {str(result.better).capitalize()} is better.",
+        *ranking_table(result, score, "model"),
+        "",
+        *column_table("the judge on", score.labels, columns),
+        assumed,
+    ]

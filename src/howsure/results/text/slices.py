@@ -1,0 +1,44 @@
+"""What the slices of a result print."""
+
+from howsure.core.errors import counted
+from howsure.core.groups import label_text
+from howsure.results.answer import Answer
+from howsure.results.digits import level_text
+from howsure.results.display import column_table, digits_for, method_name, name_list
+from howsure.results.document import Block
+
+
+def describe_slices(result: Answer, of_difference: bool, is_reversed: bool = False) -> list[Block]:
+    """A row for each slice, and those that stand out."""
+    own, pooled = result.quantity("slice"), result.quantity("shrunk_slice")
+    level, digits = level_text(result.level), digits_for(result, pooled)
+    words = ["lower", "", "higher"]
+    if result.better:
+        words = ["worse", "", "better"][:: 1 if result.better == "higher" else -1]
+    verdicts = [words[int(side) + 1] for side in result.about["slice_sides"]]
+    columns = {
+        "items": [f"{size:,.0f}" for size in result.about["slice_sizes"]],
+        "own": list(map(digits, own.estimates(result.level))),
+        f"{level} credible\nHPD": list(map(digits.span, own.credible(result.level, "hpd"))),
+        f"{level} confidence\n{method_name(own.recommended_method)}": [
+            digits.span(one) for one in own.recommended
+        ],
+        f"pooled\n{level} HPD": [
+            f"{digits(one.estimate)} ({digits.span(one)})"
+            for one in pooled.credible(result.level, "hpd")
+        ],
+        "verdict": verdicts,
+    }
+    named = {
+        word: [label_text(x) for x, own in zip(own.labels, verdicts, strict=True) if own == word]
+        for word in dict.fromkeys(filter(None, verdicts))
+    }
+    than, scope = " than the whole" * (not of_difference), f"{level} for all slices at once"
+    findings = [f"{word.title()}{than} ({scope}): {name_list(x)}." for word, x in named.items()]
+    nothing = "shows a difference" if of_difference else "is shown to differ from the whole"
+    first = "best" if is_reversed else "worst" if result.better else "lowest"
+    return [
+        f"{counted(len(own), 'slice')}, {first} first. A pooled value leans on the other slices.",
+        *column_table(label_text(result.about["by"]), own.labels, columns),
+        *(findings or [f"No slice {nothing} ({scope})."]),
+    ]
