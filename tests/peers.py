@@ -18,7 +18,7 @@ PACKAGES = {
     "errorbars": ["errorbars==0.2.4"],
     "evalica": ["evalica==0.4.2"],
     "evalstats": ["evalstats==0.3.3"],
-    "optuna": ["optuna==5.1.0", "scikit-learn==1.10.0", "opda==0.8.0"],
+    "optuna": ["optuna==5.1.0", "scikit-learn==1.10.0", "opda==0.8.0", "pandas==3.1.2"],
     "judges": ["ppi-python==0.2.3", "glide-py==0.11.0"],
     "classifiers": ["prob-conf-mat==0.4.0", "rocci==0.3.1"],
     "pandas": ["pandas==3.1.2", "pyarrow==27.0.0"],

@@ -158,6 +158,11 @@ def first_rows(codes: Integers) -> Integers:
     return first
 
 
+def rows_by_level(codes: Integers) -> list[Integers]:
+    """The rows of each level, in their order."""
+    return np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+
+
 def split_rows(groups: Integers, values: np.ndarray) -> Integers:
     """The rows whose value is not that of their group's first row."""
     return np.flatnonzero(values[first_rows(groups)][groups] != values)

@@ -26,7 +26,8 @@ def labels_of(rows: Rows, roles: list[str]) -> dict[str, Factor]:
         is_compared = role == "model" and bool(rows.of("score"))
         # A published summary has no seed.
         may_be_blank = role in rows.inferred or (role == "seed" and bool(rows.of("sd")))
-        if may_be_blank and len(columns) == 1 and not is_compared:
+        is_taken = may_be_blank and not is_compared
+        if len(columns) == 1 and (is_taken or None not in rows.factor(columns[0]).levels):
             labels[role] = rows.factor(columns[0])
         else:
             labels[role] = read_labels(rows.frame, rows.options.get(role, role), columns)

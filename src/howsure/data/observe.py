@@ -164,7 +164,7 @@ def _labelled(rows: Rows, roles: list[str]) -> Observations:
         rows.columns,
         labels,
         rows.notes,
-        positions=np.arange(count),
+        positions=np.arange(count, dtype=np.int32),
         total=count,
         index=source.index,
         inferred=rows.inferred,

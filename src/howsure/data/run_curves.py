@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from howsure.core.errors import Fix, InputError, counted, listing
-from howsure.core.groups import Factor
+from howsure.core.groups import Factor, rows_by_level
 from howsure.core.notes import Dropped
 from howsure.core.types import Floats
 from howsure.data.observations import Observations
@@ -41,12 +41,12 @@ class RunCurves:
                 f"{listing(found.frame.columns, 20)}.",
                 Fix("seeds"),
             )
-        run, step = found.cells(*_RUN_KEYS), found.labels["step"]
+        step = found.labels["step"]
         numbers = step_numbers(Factor(step.name, np.arange(len(step.levels)), step.levels))
         is_logged = np.bincount(step.codes, ~np.isnan(found.values)) > 0
         steps: list[Floats] = []
         scores, diverged, firsts, repeated = [], [], [], False
-        for rows in np.split(np.argsort(run, kind="stable"), np.cumsum(np.bincount(run))[:-1]):
+        for rows in rows_by_level(found.cells(*_RUN_KEYS)):
             codes, values = step.codes[rows], found.values[rows]
             at, is_scored = numbers[codes], ~np.isnan(values) & ~np.isnan(numbers[codes])
             own, place = np.unique(at[is_scored], return_inverse=True)

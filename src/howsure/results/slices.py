@@ -9,7 +9,7 @@ from scipy import special
 
 from howsure.comparisons.quantity import Quantity
 from howsure.core.errors import InputError, counted, listing
-from howsure.core.groups import Factor, label_text
+from howsure.core.groups import Factor, label_text, rows_by_level
 from howsure.core.interval import SIMULTANEOUS, Interval, by_methods
 from howsure.core.types import Bounds, Floats, Label
 from howsure.data.items import Items
@@ -308,7 +308,7 @@ def _sd(posterior: Posterior) -> float:
 
 
 def _rows_by_label(factor: Factor) -> dict[str, np.ndarray]:
-    rows = np.split(np.argsort(factor.codes, kind="stable"), factor.counts().cumsum()[:-1])
+    rows = rows_by_level(factor.codes)
     return dict(zip(map(label_text, factor.levels), rows, strict=True))
 
 
