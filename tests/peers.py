@@ -20,7 +20,7 @@ PACKAGES = {
     "evalstats": ["evalstats==0.3.3"],
     "optuna": ["optuna==5.1.0", "scikit-learn==1.10.0", "opda==0.8.0", "pandas==3.1.2"],
     "judges": ["ppi-python==0.2.3", "glide-py==0.11.0"],
-    "classifiers": ["prob-conf-mat==0.4.0", "rocci==0.3.1"],
+    "classifiers": ["prob-conf-mat==0.4.0", "rocci==0.3.1", "pandas==3.1.2"],
     "pandas": ["pandas==3.1.2", "pyarrow==27.0.0"],
     "rliable": ["rliable==1.2.0", "arch<8", "pandas<3"],
     "scipy": ["scipy==1.18.1", "scikit-learn==1.10.0", "statsmodels==0.15.0", "sacrebleu==2.6.0"],

@@ -9,6 +9,7 @@ from .predictive.instances import instances as instances
 from .questions.accuracy import accuracy as accuracy
 from .questions.arena import arena as arena
 from .questions.calibration import calibration as calibration
+from .questions.classifier import classifier as classifier
 from .questions.compare import compare as compare
 from .questions.coverage import coverage as coverage
 from .questions.curve import curve as curve

@@ -10,6 +10,7 @@ AREAS = {
     "experiments": "Curves, searches and scaling laws",
     "formulas": "Models from a formula",
     "metrics": "Any metric",
+    "classifiers": "Classifiers",
     "rankings": "Rankings",
     "predictions": "Calibration and instances",
     "networks": "PyTorch",

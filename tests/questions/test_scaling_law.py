@@ -1,12 +1,14 @@
 import numpy as np
 import pandas as pd
 import pytest
+from benchmarks.jobs.experiments import losses
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import optimize, stats
 from support import assert_close, assert_round_trips, ends, public_data
 
 import howsure as hs
+from howsure.inference.evolution import sample_evolution
 
 
 def law(n, floor=1.7, coefficient=400, exponent=0.34):
@@ -120,3 +122,19 @@ def test_the_report_takes_losses_by_size_as_a_law():
 def test_bad_input_names_its_cause(rows, options, cause):
     with pytest.raises(hs.InputError, match=cause):
         hs.scaling_law(rows, **{"y": "loss", "x": "N"} | options)
+
+
+def test_metropolis_agrees_with_importance_sampling():
+    chains = sample_evolution(RESULT.model.reduction(), np.random.default_rng(0))
+    assert chains.diagnostics.ok and RESULT.diagnostics.engine == "importance"
+    for name in ("exponent", "floor"):
+        expected = np.quantile(chains[name].flat, [0.025, 0.975])
+        assert_close(RESULT.credible(name, method="eti"), expected, 0.06)
+
+
+@pytest.mark.parametrize("key", range(3))
+def test_a_hundred_rows_with_no_misfit_need_no_nuts(key):
+    rows = losses(np.random.default_rng(key + 4), 100)
+    result = hs.scaling_law(rows, y="loss", x=["N", "D"])
+    assert result.diagnostics.engine != "nuts"
+    assert 0.34 in result.credible(label="N")

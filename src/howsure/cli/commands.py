@@ -4,6 +4,7 @@ from typing import Any
 
 from howsure.cli.accuracy import Accuracy
 from howsure.cli.analysis import Analysis, Command
+from howsure.cli.classifier import Classifier
 from howsure.cli.compare import Compare
 from howsure.cli.demo import Demo
 from howsure.cli.mean import Mean
@@ -89,6 +90,14 @@ COMMANDS: dict[str, Command] = {
     ),
     "arena": Analysis("arena", "ratings from pairwise votes"),
     "plan": Plan(),
+    "classifier": Classifier(
+        "classifier",
+        "a classifier's precision, recall, F1 and AUC for each class, its curves and thresholds",
+        arrays=("labels", "predictions"),
+        lists={
+            "classes": {"metavar": "CLASS", "help": "the class of each column of probabilities"}
+        },
+    ),
     "calibration": OfPredictions(
         "calibration",
         "whether a classifier's probabilities match how often it is right",

@@ -70,8 +70,8 @@ class Comparisons:
     def together(self) -> list[Interval]:
         """Credible intervals that hold for all the labels at once: a band of equal tails."""
         draws, level = self.quantity.draws, self.level
-        places = draws.argsort(axis=0).argsort(axis=0) / (len(draws) - 1)
-        tail = float(quantiles(np.minimum(places, 1 - places).min(axis=1), 1 - level))
+        places = (ranks(np.array(draws.T, order="C"), "lower") - 1) / (len(draws) - 1)
+        tail = float(quantiles(np.minimum(places, 1 - places).min(axis=0), 1 - level))
         ends = self.quantity.posterior.quantile(np.array([[0.5], [tail], [1 - tail]]))
         return [
             Interval(mid, low, high, level, "credible", SIMULTANEOUS) for mid, low, high in ends.T

@@ -111,6 +111,8 @@ class Classified:
     outputs: Outputs
     truth: Integers
     classes: tuple[Label, ...]
+    # The positions, in the input, of the items that were complete.
+    rows: Integers
 
 
 def read_classified(
@@ -126,7 +128,7 @@ def read_classified(
         raise InputError(FORMS)
 
     name = "correct" if "correct" in rest else "labels"
-    labels = _labels(name, given[name])
+    labels = label_array(name, given[name])
     known: tuple[Label, ...] = (False, True)
     if outputs.name == "confidence":
         if classes is not None or values.ndim > 1:
@@ -142,8 +144,8 @@ def read_classified(
             raise InputError(f"labels has shape {labels.shape}, but {outputs.name} is flat.")
         truth, known, said = class_columns(labels, values, classes, outputs.names)
         notes += said
-    truth, values = complete_rows({name: truth, outputs.name: values}, missing, notes, rows)
-    return Classified(Outputs(outputs.name, values), truth.astype(np.intp), known)
+    kept, (truth, values) = complete_rows({name: truth, outputs.name: values}, missing, notes, rows)
+    return Classified(Outputs(outputs.name, values), truth.astype(np.intp), known, kept)
 
 
 def _check_logits(values: Floats) -> None:
@@ -168,7 +170,8 @@ def _renormalised(p: Floats) -> Floats:
     return p / np.where(np.abs(sums - 1) <= ROW_SLACK, sums, 1)
 
 
-def _labels(name: str, values: Any) -> np.ndarray:
+def label_array(name: str, values: Any) -> np.ndarray:
+    """Labels from a list, an array, a tensor or a file. A lone column becomes flat."""
     values = in_memory(name, values)
     if isinstance(values, np.ma.MaskedArray):
         values = np.where(np.ma.getmaskarray(values), np.array(None), values.data)
@@ -211,7 +214,7 @@ def _correctness(labels: np.ndarray, predicted: Any) -> Floats:
     if labels.ndim > 1:
         raise InputError(f"With confidence=, give one outcome for each item, not {labels.shape}.")
     if predicted is not None:
-        return right_or_wrong(labels, _labels("predicted", predicted))
+        return right_or_wrong(labels, label_array("predicted", predicted))
     keys, codes = distinct_classes(labels)
     if stray := [key for key in keys if key not in (0, 1, None)]:
         raise InputError(f"correct must be 0 or 1, but has {listing(stray, 3)}.")

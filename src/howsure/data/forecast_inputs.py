@@ -99,7 +99,7 @@ def read_outcomes(
     _check_shapes("y", y.shape, "the prediction", found.shape)
     if y.squeeze().ndim > 1:
         notes.append(flattened_note(y.shape))
-    y, *kept = complete_rows({"y": y.ravel(), **found.arrays}, missing, notes, rows)
+    _, (y, *kept) = complete_rows({"y": y.ravel(), **found.arrays}, missing, notes, rows)
     forecast = Predictions(dict(zip(found.arrays, kept, strict=True)), y.shape).forecast()
     if isinstance(forecast, Mixture):
         far = (np.abs(forecast.means - y[:, None]) > _MOST_SDS * forecast.sds).any(axis=1)

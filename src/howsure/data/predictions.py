@@ -52,11 +52,16 @@ def is_array_file(path: Any) -> bool:
 
 
 def from_table(
-    data: Any, given: Mapping[str, Any], labels: tuple[str, ...] = (), **options: Any
+    data: Any,
+    given: Mapping[str, Any],
+    labels: tuple[str, ...] = (),
+    either: tuple[str, ...] = (),
+    **options: Any,
 ) -> tuple[dict[str, Any], Any, list[str]]:
     """The arguments that were `given`, and with `data`, its columns in place of their names.
 
     A list of names becomes a frame. Columns hold numbers, except for the arguments in `labels`.
+    Those in `either` hold labels unless there is a fraction among them, and then probabilities.
     Also returns the number by which the user knows each row, if there is a table, and the notes.
     `options` are `where`, `missing` and `ignore`.
     """
@@ -67,7 +72,7 @@ def from_table(
         return given, None, []
     import pandas as pd
 
-    from howsure.data.numbers import read_numbers, read_scores
+    from howsure.data.numbers import parse_numbers, read_numbers, read_scores
     from howsure.data.observe import observe
 
     found = observe(data, _QUESTION, columns=given, **options)
@@ -78,7 +83,7 @@ def from_table(
         )
 
     def numbers(option: str, column: Any) -> Floats:
-        if option not in ("probabilities", "confidence"):
+        if option not in ("probabilities", "confidence", *either):
             return read_numbers(found.frame[column])
         shares = read_scores(found.frame[column])
         return shares.values / 100 if shares.percent else shares.values
@@ -86,7 +91,8 @@ def from_table(
     arrays: dict[str, Any] = {}
     for option in given:
         columns = found.columns.get(option, [])
-        if option in labels:
+        fractions = (parse_numbers(found.frame[column]).mod(1).gt(0).any() for column in columns)
+        if option in labels or (option in either and len(columns) < 3 and not any(fractions)):
             arrays[option] = found.frame[columns].to_numpy()
         else:
             arrays[option] = pd.DataFrame({column: numbers(option, column) for column in columns})
@@ -95,10 +101,10 @@ def from_table(
 
 def complete_rows(
     arrays: Mapping[str, np.ndarray], missing: str | None, notes: list[str], rows: Any = None
-) -> list[np.ndarray]:
+) -> tuple[np.ndarray, list[np.ndarray]]:
     """Require arrays of one length, and apply `missing=` to the rows that hold a NaN.
 
-    It is None for a function without that option.
+    It is None for a function without that option. Returns the positions kept, and the arrays.
     """
     check_lengths("Give one prediction for each item.", **arrays)
     keep = np.ones(len(next(iter(arrays.values()))), bool)
@@ -110,7 +116,7 @@ def complete_rows(
             keep &= present(name, lowest, str(missing), notes, rows=rows)
     if keep.sum() < 2:
         raise InputError(f"At least 2 complete predictions are needed, not {keep.sum()}.")
-    return [array if keep.all() else array[keep] for array in arrays.values()]
+    return np.flatnonzero(keep), [one if keep.all() else one[keep] for one in arrays.values()]
 
 
 def item_dims(count: int) -> list[str]:

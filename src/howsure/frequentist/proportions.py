@@ -256,11 +256,15 @@ def _fisher(a: float, n_a: float, b: float, n_b: float) -> float:
     return min(float(chances[chances <= chances[int(a - first)] * (1 + 1e-9)].sum()), 1.0)
 
 
-def difference_of_intervals(a: Interval, b: Interval) -> Interval:
-    """Combine independent intervals of one level by recovering their variances (MOVER)."""
+def difference_of_intervals(a: Interval, b: Interval, correlation: float = 0) -> Interval:
+    """Combine intervals of one level by recovering their variances (MOVER; Zou and Donner 2008)."""
+
+    def margin(first: float, second: float) -> float:
+        return np.sqrt(max(first**2 + second**2 - 2 * correlation * first * second, 0))
+
     difference = a.estimate - b.estimate
-    lower = difference - np.hypot(a.estimate - a.lower, b.upper - b.estimate)
-    upper = difference + np.hypot(a.upper - a.estimate, b.estimate - b.lower)
+    lower = difference - margin(a.estimate - a.lower, b.upper - b.estimate)
+    upper = difference + margin(a.upper - a.estimate, b.estimate - b.lower)
     return Interval(difference, lower, upper, a.level, "confidence", "mover")
 
 

@@ -22,8 +22,8 @@ class Diagnostics:
     Attributes
     ----------
     engine : str
-        "exact", "importance" or "nuts"; or a model's own sampler: "gibbs", "collapsed",
-        "interpolated" or "hamiltonian".
+        "exact", "importance" or "nuts"; or a model's own sampler: "gibbs", "metropolis",
+        "collapsed", "interpolated" or "hamiltonian".
     ess : float or None
         The least number of effective draws. None where intervals do not come from draws.
     rhat : float or None

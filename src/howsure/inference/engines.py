@@ -87,4 +87,8 @@ def _by_own_sampler(model: Any, rng: np.random.Generator, start: Any) -> Sample 
             from howsure.inference.seeds import sample_seeds
 
             return sample_seeds(model, rng)
+        case "evolution":
+            from howsure.inference.evolution import sample_evolution
+
+            return sample_evolution(model.reduction(), rng)
     return None

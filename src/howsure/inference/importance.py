@@ -28,15 +28,22 @@ def sample_importance(reduction: Reduction, rng: np.random.Generator, bar: Any) 
     if reduction.covariance is not None:
         proposal = Proposal.normal(np.zeros(size), reduction.covariance)
 
-    def log_density(offsets: Floats) -> Floats:
-        with np.errstate(all="ignore"):
-            values = reduction.log_density(start + offsets)
-        return np.where(np.isfinite(values), values, -np.inf)
-
+    log_density = offset_density(reduction)
     if (found := resampled_points(log_density, size, rng, bar, proposal, draws)) is None:
         return None
     offsets, diagnostics = found
     return Sample.of(reduction.complete(start + offsets, rng), diagnostics)
+
+
+def offset_density(reduction: Reduction) -> Callable[[Floats], Floats]:
+    """The log density at offsets from the start, which is -inf wherever it cannot be computed."""
+
+    def log_density(offsets: Floats) -> Floats:
+        with np.errstate(all="ignore"):
+            values = reduction.log_density(reduction.start + offsets)
+        return np.where(np.isfinite(values), values, -np.inf)
+
+    return log_density
 
 
 def resampled_points(

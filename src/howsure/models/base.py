@@ -69,6 +69,7 @@ class Model(ABC):
     # What is observed: the rows, estimates with their covariance, or the units of a bootstrap.
     kind: ClassVar[Literal["rows", "estimates", "bootstrap"]]
     has_graph: ClassVar[bool] = True
+    has_likelihood: ClassVar[bool] = True
     # The name of a sampler that works from this model's own terms, if there is one.
     sampler: ClassVar[str] = ""
 

@@ -14,7 +14,6 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy import special
 from scipy.spatial.distance import cdist
 
 from howsure.core.blocks import blocks
@@ -45,6 +44,7 @@ class ScalingLaw(Model, NumpyLikelihood):
     """`budget` is a product of two columns to split. The floor's share is Beta(`floor_prior`)."""
 
     kind: ClassVar = "rows"
+    sampler: ClassVar[str] = "evolution"
 
     rows: ScalingRows
     least_squares: PowerLawFit
@@ -70,9 +70,26 @@ class ScalingLaw(Model, NumpyLikelihood):
 
         variance = pm.InverseGamma("variance", 0.5, _LEAST_SD**2 / 2, initval=1e-4)
         share = pm.Uniform("misfit_share")
-        covariance = variance * (share * self._kernel + (1 - share) * np.eye(len(rows.values)))
-        logs = self.log_law(found, rows.sizes, math)
-        pm.MvNormal(observed.name, logs, cov=covariance, observed=observed.values, dims="row")
+        sds, axes = math.sqrt(variance * self._spectrum({"misfit_share": share})), self._eigen[1]
+
+        # This is MvNormal along the kernel's axes, which spares factoring it at every step.
+        def logp(value: Any, logs: Any, sds: Any) -> Any:
+            return pm.logp(pm.Normal.dist(0, sds), (value - logs) @ axes).sum(axis=-1)
+
+        def random(logs: Floats, sds: Floats, rng: Any = None, size: Any = None) -> Floats:
+            shape = sds.shape if size is None else (*size, len(axes))
+            return logs + rng.normal(0, sds, shape) @ axes.T
+
+        pm.CustomDist(
+            observed.name,
+            self.log_law(found, rows.sizes, math),
+            sds,
+            logp=logp,
+            random=random,
+            signature="(n),(n)->(n)",
+            observed=observed.values,
+            dims="row",
+        )
 
     def log_law(self, variables: Mapping[str, Any], sizes: Floats, math: Any = np) -> Any:
         """At these rows, on a last axis."""
@@ -88,15 +105,17 @@ class ScalingLaw(Model, NumpyLikelihood):
         }
 
     def reduction(self) -> Reduction:
-        """A point has the logs of the height and slopes, then the logits of the shares."""
+        """A point has the logs of the height, the slopes and the shares that lie above the floor.
+
+        Last is v, where the misfit's share is tanh² v. In logits, the floor's share has a long
+        curved ridge and the misfit's a funnel, on which most fits of 100 to 300 rows failed.
+        """
         fit, columns = self.least_squares, len(self.rows.columns)
         height = fit.parameters[0] + fit.sizes.sum()
         sizes = np.maximum(fit.sizes, 0.01 * height)
-        floor = np.clip(fit.parameters[0] / height, 0.1, 0.95)
-        shares = np.log(sizes[1:] / sizes[0])[: self._free_shares]
-        start = np.r_[
-            np.log(np.r_[height, sizes * fit.exponents / height]), special.logit(floor), shares, 0
-        ]
+        above = np.clip(1 - fit.parameters[0] / height, 0.05, 0.4)
+        shares = above * sizes / sizes.sum() if self._free_shares else above
+        start = np.r_[np.log(np.r_[height, sizes * fit.exponents / height, shares]), 1]
         assert len(start) == 3 + columns + self._free_shares
         return Reduction(self._log_density, start, None, self._complete, _DRAWS)
 
@@ -179,12 +198,10 @@ class ScalingLaw(Model, NumpyLikelihood):
     def _at(self, points: Floats) -> dict[str, Floats]:
         columns = len(self.rows.columns)
         height, slopes = np.exp(points[:, :1]), np.exp(points[:, 1 : 1 + columns])
-        floor, misfit = special.expit(points[:, [1 + columns]]), special.expit(points[:, -1:])
-        shares = slopes / slopes.sum(axis=1, keepdims=True)
-        if self._free_shares:
-            shares = special.softmax(
-                np.c_[np.zeros(len(points)), points[:, 2 + columns : -1]], axis=1
-            )
+        above, misfit = np.exp(points[:, 1 + columns : -1]), np.tanh(points[:, -1:]) ** 2
+        floor = 1 - above.sum(axis=1, keepdims=True)
+        parts = above if self._free_shares else slopes
+        shares = parts / parts.sum(axis=1, keepdims=True)
         given = {
             "slope": slopes,
             "floor_share": floor,
@@ -202,7 +219,8 @@ class ScalingLaw(Model, NumpyLikelihood):
             found[some] = (
                 self.log_priors(at)["log_slope"]
                 - ((points[some, 0] - np.log(self.rows.values).mean()) / _HEIGHT_SD) ** 2 / 2
-                + (a * np.log(floor) + b * np.log1p(-floor) + np.log(misfit * (1 - misfit)))
+                + ((a - 1) * np.log(floor) + b * np.log1p(-floor) + np.log1p(-misfit))
+                + np.log(np.tanh(points[some, -1]))
                 + bool(self._free_shares) * _TERM_COUNT * np.log(at["term_share"]).sum(axis=1)
                 - (np.log(self._spectrum(at)).sum(axis=1) + (count + 1) * np.log(self._squares(at)))
                 / 2

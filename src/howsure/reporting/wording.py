@@ -142,6 +142,7 @@ def methods(result: Result, analysis: str) -> str:
         return f"{text}The posterior was computed without sampling."
     how = {
         "nuts": "by the No-U-Turn sampler",
+        "metropolis": "by differential-evolution Metropolis chains",
         "gibbs": "by Gibbs sampling",
         "importance": "by Pareto-smoothed importance sampling",
     }

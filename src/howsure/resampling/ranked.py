@@ -58,6 +58,24 @@ class AreaUnderCurve(_Ranking):
         pairs = self.scheme.loops.ordered_pairs
         return np.stack([pairs(weights, own.units, *other) for own, other in self.sorts], axis=1)
 
+    def unit_sums(self) -> Floats | None:
+        """Each item's pairs in the right order.
+
+        The few pairs within a jackknife's group, a thousandth of the items, are taken away twice.
+        """
+        scheme = self.scheme
+        if scheme.clustered:
+            return None
+        positive = self.positive[scheme.items]
+        sums = np.zeros((len(positive), self.systems, 3))
+        sums[..., 1], sums[..., 2] = positive[:, None], ~positive[:, None]
+        for system, scores in enumerate(self.scores[:, scheme.items]):
+            at = np.unique(scores, return_inverse=True)[1]
+            ups, downs = (np.bincount(at, scheme.copies * side) for side in (positive, ~positive))
+            beaten, beating = downs.cumsum() - downs / 2, ups.sum() - ups.cumsum() + ups / 2
+            sums[:, system, 0] = np.where(positive, beaten[at], beating[at])
+        return sums
+
     def pooled(self, pool: Pool, count: int) -> Floats:
         order = np.lexsort([self.positive, self.scores[0]])
         positive, scores = self.positive[order], self.scores[0, order]

@@ -81,7 +81,13 @@ class Resampler:
         scheme = self.statistic.scheme
         groups, copies = scheme.left_out
         strata = scheme.stratum[[group[0] for group in groups]]
-        return Jackknife.of(self._run(len(groups), _Weights("jackknife")), copies, strata)
+        if (added := self.statistic.unit_sums()) is None:
+            return Jackknife.of(self._run(len(groups), _Weights("jackknife")), copies, strata)
+        starts = np.cumsum([0, *map(len, groups[:-1])])
+        whole = self.statistic.reduce(scheme.copies[None].astype(float), None)
+        with np.errstate(all="ignore"):
+            left = whole - np.add.reduceat(added[np.concatenate(groups)], starts)
+            return Jackknife.of(self.statistic.finish(left, None)[:, self.order], copies, strata)
 
     def _run(self, count: int, weights: _Weights) -> Floats:
         statistic = self.statistic

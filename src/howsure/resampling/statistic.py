@@ -105,6 +105,10 @@ class Statistic(ABC):
         """A copy that takes weights on this scheme's units."""
         return replace(self, scheme=scheme)
 
+    def unit_sums(self) -> Floats | None:
+        """What each unit adds to `reduce` of the sample, if that is known without a pass for each."""
+        return None
+
     def draw_prior(
         self, rows: int, strength: float, scale: Floats, order: Integers, rng: np.random.Generator
     ) -> Floats:

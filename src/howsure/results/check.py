@@ -169,7 +169,7 @@ def _predictive(result: Answer) -> Predictive:
     is_of_several = model and model.kind == "bootstrap" and len(result.quantity()) > 1
     if (
         model is None
-        or not model.has_graph
+        or not (model.has_graph and model.has_likelihood)
         or not model.simulated_parts()[0].has_graph
         or (is_of_several and not model.observed())
     ):

@@ -131,16 +131,21 @@ def column_table(
     )
 
 
+def estimate_cells(result: Answer, quantity: Quantity) -> list[str]:
+    """Each label's estimate and HPD interval, as "76% (72% to 81%)"."""
+    digits, spans = digits_for(result, quantity), quantity.credible(result.level, "hpd")
+    pairs = zip(quantity.estimates(result.level), spans, strict=True)
+    return [f"{digits(value)} ({digits.span(span)})" for value, span in pairs]
+
+
 def quantity_columns(result: Answer, heading: str, titles: dict[str, str]) -> list[Block]:
     """A column for each of those quantities that the result has, which share their labels."""
     level, columns, labels = level_text(result.level), {}, tuple[Label, ...]()
     for quantity in (one for one in result.quantities if one.name in titles):
-        digits, intervals = digits_for(result, quantity), quantity.credible(result.level, "hpd")
-        labels = quantity.labels
-        cells = list(map(digits.span, intervals))
-        if quantity.name != "new_run":
-            estimates = map(digits, quantity.estimates(result.level))
-            cells = [f"{value} ({span})" for value, span in zip(estimates, cells, strict=True)]
+        labels, cells = quantity.labels, estimate_cells(result, quantity)
+        if quantity.name == "new_run":
+            spans = quantity.credible(result.level, "hpd")
+            cells = list(map(digits_for(result, quantity).span, spans))
         columns[f"{titles[quantity.name]}\n{level} HPD"] = cells
     return column_table(heading, labels, columns) if columns else []
 

@@ -25,6 +25,7 @@ from howsure.results.derived.refit import refitted
 from howsure.results.gate import Gate, run_gate
 from howsure.results.parts import own_part
 from howsure.results.sensitivity import Sensitivity, run_sensitivity
+from howsure.results.threshold import Threshold
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -300,6 +301,48 @@ class Result(Answer):
         return self._own("predict", "Only a regression, a model or a scaling law predicts")(
             self, new
         )
+
+    def curve(self, kind: str = "roc", label: Label = None) -> "Result":
+        """A `classifier`'s curve, whose "simultaneous" interval is a band that holds all of it.
+
+        Parameters
+        ----------
+        kind : {"roc", "precision_recall", "risk_coverage"}, default "roc"
+            The last is the error rate among the surest answers, by the share that is answered.
+        label : optional
+            The class, as `auc` labels it; of two classes, the second by default. For
+            "risk_coverage", the classifier, where there are two.
+
+        Examples
+        --------
+        >>> import howsure as hs
+        >>> result = hs.classifier([0, 0, 1, 0, 1, 1], [0.1, 0.3, 0.4, 0.6, 0.7, 0.9])
+        >>> round(result.curve("roc").confidence(label=0.5).estimate, 2)
+        1.0
+        """
+        return self._own("curve", "Only a classifier has curve()")(self, kind, label)
+
+    def threshold(
+        self, label: Label = None, *, precision: float | None = None, recall: float | None = None
+    ) -> Threshold:
+        """The threshold at which a `classifier` reaches a target, with the level's probability.
+
+        Parameters
+        ----------
+        label : optional
+            The class, as in `curve`.
+        precision, recall : float, optional
+            One target. The other is kept as high as it can be.
+
+        Examples
+        --------
+        >>> import howsure as hs
+        >>> result = hs.classifier([0] * 50 + [1] * 50, [i / 100 for i in range(100)])
+        >>> result.threshold(recall=0.8).value
+        0.55
+        """
+        find = self._own("threshold", "Only a classifier has threshold()")
+        return find(self, label, precision, recall)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one netCDF file that `howsure.load` and ArviZ both open.

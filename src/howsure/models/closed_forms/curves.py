@@ -14,6 +14,13 @@ from howsure.core.types import Floats
 # The number of shapes, the support, the distribution function and its inverse.
 _FAMILIES: dict[str, tuple[int, tuple[float, float], Any, Any]] = {
     "beta": (2, (0, 1), special.betainc, special.betaincinv),
+    # That of 2x / (1 + x) for a beta's x, which is how F1 follows from the share of hits.
+    "dice": (
+        2,
+        (0, 1),
+        lambda a, b, x: special.betainc(a, b, x / (2 - x)),
+        lambda a, b, p: 2 - 2 / (1 + special.betaincinv(a, b, p)),
+    ),
     "gamma": (1, (0, np.inf), special.gammainc, special.gammaincinv),
     "norm": (0, (-np.inf, np.inf), special.ndtr, special.ndtri),
     "t": (1, (-np.inf, np.inf), special.stdtr, special.stdtrit),

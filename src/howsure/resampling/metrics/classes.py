@@ -1,5 +1,6 @@
 """Metrics of a classifier: from its confusion matrix, or from how it ranks the items."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from numbers import Real
@@ -98,6 +99,11 @@ def ranking(inputs: Inputs, name: str, pos_label: Any = None) -> Statistic:
         )
     usual = max(classes) if name == "auc" and isinstance(classes[0], Real) else 1
     (positive,), scores = _positive(codes, classes, pos_label, usual, inputs.notes), inputs.outputs
+    return ranking_statistic(name, positive, scores)
+
+
+def ranking_statistic(name: str, positive: np.ndarray, scores: Sequence[np.ndarray]) -> Statistic:
+    """`ranking`, from which items are positive and each system's scores."""
     return (AreaUnderCurve if name == "auc" else AveragePrecision)(
         truth_keys=[positive],
         system_keys=[[row] for row in scores],

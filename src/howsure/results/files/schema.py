@@ -29,6 +29,8 @@ RECORDS = {
     "distribution function": "models.closed_forms.posterior.Tabulated",
     # Models and their priors
     "additive model": "models.additive.AdditiveModel",
+    "confusion model": "models.confusion.ConfusionModel",
+    "operating curve model": "models.operating_curve.OperatingCurve",
     "best of n model": "models.best_of.BestOf",
     "mean curves model": "models.curves.MeanCurves",
     "errors of a curve": "models.curves.StepErrors",
@@ -85,6 +87,7 @@ RECORDS = {
     "grouping": "data.model_matrix.Grouping",
     "model matrix": "data.model_matrix.ModelMatrix",
     "scaling rows": "data.scaling_rows.ScalingRows",
+    "score bins": "data.score_bins.ScoreBins",
     "setting": "data.trials.Setting",
     "trials": "data.trials.Trials",
     "axis of runs": "data.seed_runs.Axis",

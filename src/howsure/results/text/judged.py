@@ -6,7 +6,7 @@ from howsure.results.answer import Answer
 from howsure.results.digits import level_text
 from howsure.results.display import (
     column_table,
-    digits_for,
+    estimate_cells,
     estimate_text,
     interval_table,
     ranking_table,
@@ -39,13 +39,11 @@ def describe_judged(result: Answer, extent: str, labels: np.ndarray) -> list[Blo
             f"With the judge, {labels[0]:,} human labels are worth about {worth[0]:,.0f}.",
             assumed,
         ]
-    columns = {}
-    for quantity in (one for one in shown if one.name in _BY_MODEL):
-        digits, spans = digits_for(result, quantity), quantity.credible(result.level, "hpd")
-        columns[f"{_TITLES[quantity.name]}\n{level_text(result.level)} HPD"] = [
-            f"{digits(value)} ({digits.span(span)})"
-            for value, span in zip(quantity.estimates(result.level), spans, strict=True)
-        ]
+    columns = {
+        f"{_TITLES[one.name]}\n{level_text(result.level)} HPD": estimate_cells(result, one)
+        for one in shown
+        if one.name in _BY_MODEL
+    }
     columns["labels"] = [f"{count:,}" for count in labels]
     columns["worth"] = [f"{count:,.0f}" for count in worth]
     return [
