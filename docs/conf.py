@@ -17,7 +17,7 @@ extensions = [
     "sphinxarg.ext",
 ]
 root_doc = "README"
-include_patterns = ["README.md", "docs/*.md", "docs/api/*.rst", "notebooks/*.ipynb"]
+include_patterns = ["README.md", "docs/*.md", "docs/methods/*.md", "docs/api/*.rst", "notebooks/*.ipynb"]
 exclude_patterns = [".*", "src", "tests", "docs/_build"]
 
 myst_enable_extensions = ["dollarmath", "html_image"]
@@ -31,8 +31,8 @@ default_role = "code"
 # The members left out serve the analyses and the displays.
 autodoc_default_options = {
     "members": True,
-    "exclude-members": "blocks, checked, derived, described, direction, fitted, generator, "
-    "labelled, named_draws, of, of_chains, rescaled, rows, shown, weakest, with_prior_checked",
+    "exclude-members": "blocks, checked, headline, derived, described, direction, fitted, generator, "
+    "labelled, named_draws, noting, of, of_chains, rescaled, rows, shown, weakest, with_prior_checked",
 }
 autodoc_inherit_docstrings = False
 autodoc_member_order = "bysource"
@@ -50,11 +50,13 @@ html_show_copyright = html_copy_source = False
 copybutton_exclude = ".linenos, .gp, .go"
 
 SIDEBAR = {
-    "Start": "choosing credible-and-confidence results roles formats logs report install",
+    "Start": "tutorial choosing credible-and-confidence results roles formats logs report "
+    "coming-from install",
     "Analyses": "accuracy compare slices judged seeds curve sweep scaling-law variance "
     "mean-and-rate regression model metric leaderboard suite arena planning summarize",
-    "Predictions": "calibration uncertainty instances",
-    "Evidence": "seeds-method auditing coverage performance",
+    "Predictions": "classifier calibration uncertainty instances",
+    "Methods": "methods/*",
+    "Evidence": "auditing second-audit coverage performance",
     "Notebooks": "../notebooks/*",
     "Reference": "api/functions api/results api/frequentist api/recalibrate api/nn "
     "command-line file-format architecture changelog",
