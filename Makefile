@@ -5,7 +5,7 @@ PYTHON := $(lastword $(wildcard $(or $(PYENV_ROOT),$(HOME)/.pyenv)/versions/3.12
 WITH_PYTHON := $(if $(PYTHON),--python $(PYTHON))
 SYNC := $(UV) sync --quiet $(WITH_PYTHON)
 
-.PHONY: demo test test-slow lint docs notebooks audit benchmarks first-hour lowest environment
+.PHONY: demo test test-slow lint docs pages notebooks audit benchmarks first-hour lowest environment
 
 demo: $(UV)
 	$(SYNC) --no-dev --inexact
@@ -29,6 +29,10 @@ lint: environment
 
 docs: environment
 	.venv/bin/sphinx-build --quiet --fail-on-warning --fresh-env --conf-dir docs . docs/_build/html
+
+# Runs the examples in the docs, and stores their outputs and pictures.
+pages: environment
+	.venv/bin/python tests/refresh_docs.py $(ARGS)
 
 # Runs the notebooks and stores their outputs. `make test` runs them without storing.
 notebooks: environment

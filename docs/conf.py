@@ -17,7 +17,13 @@ extensions = [
     "sphinxarg.ext",
 ]
 root_doc = "README"
-include_patterns = ["README.md", "docs/*.md", "docs/methods/*.md", "docs/api/*.rst", "notebooks/*.ipynb"]
+include_patterns = [
+    "README.md",
+    "docs/*.md",
+    "docs/methods/*.md",
+    "docs/api/*.rst",
+    "notebooks/*.ipynb",
+]
 exclude_patterns = [".*", "src", "tests", "docs/_build"]
 
 myst_enable_extensions = ["dollarmath", "html_image"]
@@ -31,8 +37,10 @@ default_role = "code"
 # The members left out serve the analyses and the displays.
 autodoc_default_options = {
     "members": True,
-    "exclude-members": "blocks, checked, headline, derived, described, direction, fitted, generator, "
-    "labelled, named_draws, noting, of, of_chains, rescaled, rows, shown, weakest, with_prior_checked",
+    "exclude-members": "blocks, checked, headline, derived, described, direction, fitted, "
+    "generator, "
+    "labelled, named_draws, noting, of, of_chains, rescaled, rows, shown, weakest, "
+    "with_prior_checked",
 }
 autodoc_inherit_docstrings = False
 autodoc_member_order = "bysource"

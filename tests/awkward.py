@@ -87,6 +87,7 @@ CALLS = {
     "judged": lambda rng, **o: hs.judged(
         line(rng).assign(y=lambda rows: rows["y"][:20]), judge="x", human="y", **o
     ),
+    "classifier": lambda rng, **o: hs.classifier(*rng.integers(2, size=(2, 40)), **o),
     "slices": lambda rng, **o: hs.mean(heavy(rng, 60), by=np.arange(60) % 3, **o),
     "curve": lambda rng, **o: hs.curve(
         long_table(np.arange(4) + heavy(rng, 2, 6, 4), "config", "seed", "step"), target=1.5, **o

@@ -11,7 +11,11 @@ import pandas as pd
 import howsure as hs
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    *sorted(ROOT.glob("docs/*.md")),
+    *sorted(ROOT.glob("docs/methods/*.md")),
+]
 LOGS = ROOT / "tests" / "logs"
 
 
@@ -128,6 +132,9 @@ FILES = {
         rng, "accuracy", config=list("ab"), seed=range(3), step=range(6)
     ),
     "verdicts.csv": lambda rng: _grid(rng, "judge", item=range(30)).eval("human = judge ** 2"),
+    "guesses.csv": lambda rng: pd.DataFrame({"label": _right(rng), "guess": _right(rng)}),
+    "cifar.nc": lambda rng: hs.seeds(_grid(rng, "accuracy", config=list("ab"), seed=range(3))),
+    "svhn.nc": lambda rng: hs.seeds(_grid(rng, "accuracy", config=list("ab"), seed=range(4))),
     "trials.csv": lambda rng: _grid(
         rng, "accuracy", rate=[0.1, 0.2, 0.3], dropout=[0, 0.5], optimiser=list("ab")
     ),

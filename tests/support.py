@@ -9,6 +9,7 @@ import xarray as xr
 from scipy import stats
 
 import howsure as hs
+from howsure.results.document import as_text
 
 ROOT = Path(__file__).parents[1]
 
@@ -24,6 +25,12 @@ def public_data(relative):
 def slow_but(names, *quick):
     """Test parameters, all of which are marked as slow except the `quick` ones."""
     return [name if name in quick else pytest.param(name, marks=pytest.mark.slow) for name in names]
+
+
+def printed(shown):
+    """All that something prints, with its details, and with each sentence on one line."""
+    whole = shown.details() if hasattr(shown, "details") else shown
+    return as_text(whole.blocks(), width=10_000)
 
 
 def ends(interval):

@@ -63,8 +63,8 @@ def test_answers_agree_only_where_they_share_close_parts(theirs, expected):
 def test_every_short_ratio_and_missed_target_is_listed():
     job = Job("mean", "values", [(5,)], None, None, [Peer("SciPy", None, None)], limit="Imports.")
     case = {
-        "howsure": Timing("mean", "5", "howsure", first=1.0, later=0.1),
-        "SciPy": Timing("mean", "5", "SciPy", first=1.999, later=0.4, stopped="later"),
+        "howsure": Timing("mean", "5", "howsure", first=2.0, later=0.1),
+        "SciPy": Timing("mean", "5", "SciPy", first=3.999, later=0.4, stopped="later"),
     }
     assert page.peer_cell(*case.values()) == "**1.9×**, over 4.0×"
     text = page.shortfalls([(job, [case]), (job.target("five", (5,), faster("SciPy", 5)), [case])])

@@ -13,7 +13,7 @@ import pytest
 from awkward import CALLS, WITH_GRAPHS, answer, heavy, line, long_table, runs, skewed
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import assert_close, assert_round_trips, ends, slow_but
+from support import assert_close, assert_round_trips, ends, printed, slow_but
 
 import howsure as hs
 from howsure.results.display import estimate_text
@@ -189,7 +189,7 @@ def test_the_estimate_is_the_same_everywhere(name):
         estimates.first().iloc[0] * (100 if main.percent else 1),
         abs=0.2 * 100**main.percent * rows["upper"].sub(rows["lower"]).max(),
     )
-    assert re.search(rf"(?<![\d.]){re.escape(text)}(?!\d)", repr(result))
+    assert re.search(rf"(?<![\d.]){re.escape(text)}(?!\d)", printed(result))
     assert text.replace("%", r"\%").replace("-", "$-$") in result.to_latex(main.name)
     figure = result.plot(main.name)
     marked = [
@@ -203,12 +203,13 @@ def test_the_estimate_is_the_same_everywhere(name):
     plt.close(figure)
 
 
+WITH_LIKELIHOODS = [name for name in WITH_GRAPHS if name != "classifier"]
 ARVIZ = ("loo", "plot_ppc_dist", "plot_ppc_pit", "plot_ppc_interval", "plot_loo_pit")
 ARVIZ += ("plot_forest", "plot_prior_posterior", "psense_summary")
 
 
 @pytest.mark.parametrize(
-    "name", slow_but(WITH_GRAPHS, "accuracy", "mean", "rate", "arena", "seeds")
+    "name", slow_but(WITH_LIKELIHOODS, "accuracy", "mean", "rate", "arena", "seeds")
 )
 def test_arviz_works_with_no_further_arguments(name):
     result = answer(name)

@@ -22,6 +22,7 @@ CALLS = {
     "accuracy": ([X < 0.7], {}),
     "arena": ([VOTES], {"a": "a", "b": "b", "winner": "winner"}),
     "calibration": ([X > 0.4, X], {}),
+    "classifier": ([X > 0.4, X], {}),
     "compare": ([X, X[::-1]], {}),
     "coverage": ([{0: 1.0}, lambda x: (-1, 1)], {"truth": 0}),
     "curve": ([ROWS], {"score": "score", "step": "unit"}),

@@ -31,6 +31,7 @@ from .questions.sweep import sweep as sweep
 from .questions.variance import variance as variance
 from .questions.win_rate import win_rate as win_rate
 from .reporting.report import report as report
+from .reporting.table import table as table
 from .results.coverage.answer import Coverage as Coverage
 from .results.plan import Plan as Plan
 from .results.result import Result as Result

@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-# The modules in `jobs`, each with a list `JOBS`, and their headings in docs/performance.md.
+# The modules in `jobs`, each with a list `JOBS`, and what each times.
 AREAS = {
     "scores": "Scores, comparisons and plans",
     "models": "Seeds, variance and regression",

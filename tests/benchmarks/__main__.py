@@ -27,6 +27,7 @@ def parse():
     add("--cpu", action="store_true", help="count CPU seconds, for a busy machine")
     add("--results", type=Path, metavar="FILE", help="write here, and leave the page as it is")
     add("--list", action="store_true", help="name the jobs")
+    add("--stored", action="store_true", help="run nothing; print the stored figures")
     add("--page", action="store_true", help="only rewrite the page")
     return parser.parse_args()
 
@@ -37,10 +38,10 @@ def is_chosen(area, job, options):
     return any(w == area if w in AREAS else re.search(w, job.name) for w in options.only)
 
 
-def run(area, job, options):
+def run(area, job, options, stored):
     """Print a job's rows, and return its timings and whether all is well."""
-    start = time.perf_counter()
-    found = Runner(area, job, options.patience, options.cpu).timings(job.sizes[: options.sizes])
+    start, runner = time.perf_counter(), Runner(area, job, options.patience, options.cpu)
+    found = stored[job.name] if options.stored else runner.timings(job.sizes[: options.sizes])
     measured = timings.cases(found)
     print(f"{job.name} ({time.perf_counter() - start:.0f} s)")
     for row in [*page.job_rows(job, measured), *page.target_rows(job, measured)]:
@@ -65,7 +66,7 @@ def main():
             print(f"{job.name}: skipped, as {PUBLIC_DATA} is absent")
             continue
         try:
-            found[job.name], well = run(area, job, options)
+            found[job.name], well = run(area, job, options, found)
         except Exception:
             print(f"{job.name} failed: {traceback.format_exc()}", flush=True)
             found.pop(job.name, None)

@@ -8,7 +8,8 @@ from benchmarks.timings import cases
 
 PAGE = Path(__file__).parents[2] / "docs" / "performance.md"
 GOAL = 2
-SIZES = ("Small", "Usual", "Tenfold")
+# Seconds. Under these, no ratio matters; and the page lists the jobs where a side takes the last.
+FAST_ENOUGH, NOTICED = {"first": 1.5, "later": 0.02}, 0.1
 CALLS = {"first": "first", "later": "later"}
 
 
@@ -22,20 +23,33 @@ def rewrite(found):
 
 
 def sections(found):
-    """The Markdown of the targets, the shortfalls and every area."""
-    jobs = {area: [job for job in jobs_of(area).values() if job.name in found] for area in AREAS}
-    every = [(job, cases(found[job.name])) for area in jobs.values() for job in area]
-    areas = []
-    for area, own in jobs.items():
-        grid = [job for job in own if not job.targets]
-        if rows := [row for job in grid for row in job_rows(job, cases(found[job.name]))]:
-            areas.append(f"### {AREAS[area]}\n\n{table(['Job', '', *SIZES], rows)}")
-    targets = [row for job, measured in every for row in target_rows(job, measured)]
-    return {
-        "targets": table(["Job", "Figure", "Target", "Measured"], targets),
-        "shortfalls": shortfalls(every),
-        "jobs": "\n\n".join(areas),
-    }
+    """The Markdown of the jobs where anyone waits, and of the shortfalls."""
+    jobs = [job for area in AREAS for job in jobs_of(area).values() if job.name in found]
+    every = [(job, cases(found[job.name])) for job in jobs]
+    rows = [row for job, measured in every if (row := waiting_row(job, measured))]
+    header = ["Job", "Input", "First call", "Later calls", "Fastest peer", "Its time over ours"]
+    return {"jobs": table(header, rows), "shortfalls": shortfalls(every)}
+
+
+def waiting_row(job, measured):
+    """A function on its usual input beside its fastest full peer, if either is slow."""
+    case = measured[min(1, len(measured) - 1)]
+    ours, same = (
+        case["howsure"],
+        [case[x.name] for x in job.peers if not x.lacks and x.name in case],
+    )
+    if job.targets or job.is_command or not same:
+        return None
+    theirs = min(same, key=lambda one: one.later or one.first)
+    if max(one.later or one.first for one in (ours, theirs)) < NOTICED:
+        return None
+    times = [duration(seconds) if seconds else "" for seconds in (ours.first, ours.later)]
+    cell = ", ".join(bold_if_short(*one) for one in ratios(ours, theirs).values())
+    return [title(job), f"{ours.size} {job.unit}", *times, theirs.tool, cell]
+
+
+def bold_if_short(ratio, text):
+    return f"**{text}**" if ratio < GOAL else text
 
 
 def job_rows(job, measured):
@@ -58,9 +72,7 @@ def own_cell(timing):
 def peer_cell(ours, theirs):
     if theirs is None:
         return ""
-    parts = [
-        f"**{text}**" if ratio < GOAL else text for ratio, text in ratios(ours, theirs).values()
-    ]
+    parts = [bold_if_short(*one) for one in ratios(ours, theirs).values()]
     parts += [f"{theirs.memory:,.0f} MB"] if theirs.memory else []
     return ", ".join(parts + ["**another answer**"] * (theirs.agrees is False))
 
@@ -89,27 +101,19 @@ def target_rows(job, measured):
 
 
 def shortfalls(every):
-    """A line for each job that misses a target, or has a ratio under the goal."""
-    whole, part = [], []
+    """A line for each job that misses a target, or makes a user wait and is short of the goal."""
+    rows = []
     for job, measured in every:
-        missed = [
+        lines = [
             f"{target.text}: {figure(value)}{target.unit} for {bound(target)}"
             for target, value, met in judged(job, measured)
             if not met
         ]
-        found = {peer.name: short_ratios(measured, peer.name) for peer in job.peers}
-        behind = [peer for peer in job.peers if found[peer.name] and not job.targets]
-        lines = "<br>".join(missed + [f"{named(peer)}: {found[peer.name]}" for peer in behind])
-        if missed or any(not peer.lacks for peer in behind):
-            whole.append([title(job), lines, job.limit])
-        elif behind:
-            part.append([title(job), lines])
-    parts = [
-        ("Against a target, or a peer that does the same job", ["Job", "Short", "Cause"], whole),
-        ("Only against peers that do less", ["Job", "Short"], part),
-    ]
-    shown = [f"### {heading}\n\n{table(header, rows)}" for heading, header, rows in parts if rows]
-    return "\n\n".join(shown) or "None."
+        for peer in job.peers:
+            if not (job.targets or peer.lacks) and (short := short_ratios(measured, peer.name)):
+                lines.append(f"{peer.name}: {short}")
+        rows += [[title(job), "<br>".join(lines), job.limit]] * bool(lines)
+    return table(["Job", "Short", "Cause"], rows) if rows else "None."
 
 
 def short_ratios(measured, peer):
@@ -117,7 +121,9 @@ def short_ratios(measured, peer):
     parts = []
     for call, name in CALLS.items():
         found = [ratios(c["howsure"], c[peer]).get(call) if peer in c else None for c in measured]
-        short = [one[1] if one and one[0] < GOAL else "–" for one in found]
+        waits = [(getattr(c["howsure"], call) or 0) > FAST_ENOUGH[call] for c in measured]
+        pairs = zip(found, waits, strict=True)
+        short = [one[1] if one and slow and one[0] < GOAL else "–" for one, slow in pairs]
         if set(short) != {"–"}:
             parts.append(f"{name} {', '.join(short)}")
     return "; ".join(parts)

@@ -7,7 +7,7 @@ import zlib
 
 import pandas as pd
 import pytest
-from support import ROOT, public_data
+from support import ROOT, printed, public_data
 
 import howsure as hs
 
@@ -58,7 +58,7 @@ def test_reproduces_every_reported_score(name):
 
 def test_epochs_are_attempts():
     result = hs.accuracy(LOGS / "alpha.eval", score="match")
-    assert "8 attempts at 4 items" in repr(result)
+    assert "8 attempts at 4 items" in printed(result)
     assert result.confidence().estimate == 0.75
     assert hs.compare(
         LOGS / "alpha.eval", LOGS / "beta.json", score="match"
@@ -106,7 +106,7 @@ def test_another_reducer_is_noted():
 
 
 def test_a_log_without_samples_gives_its_count():
-    assert "3 of 4" in repr(hs.accuracy(LOGS / "no_samples.eval"))
+    assert "3 of 4" in printed(hs.accuracy(LOGS / "no_samples.eval"))
     with pytest.raises(hs.InputError, match="only a summary"):
         hs.leaderboard(LOGS, score="match", missing="drop")
 

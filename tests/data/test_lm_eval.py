@@ -10,7 +10,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from support import ROOT, public_data
+from support import ROOT, printed, public_data
 
 import howsure as hs
 from howsure.cli import main
@@ -77,7 +77,7 @@ def test_filters_are_never_mixed():
         hs.accuracy(echo)
     with pytest.raises(hs.InputError, match="several values"):
         hs.accuracy(echo, where={"filter": ["word", "letter"]})
-    assert "3 of 5" in repr(hs.accuracy(echo, where={"filter": "word"}))
+    assert "3 of 5" in printed(hs.accuracy(echo, where={"filter": "word"}))
     word, letter = (hs.read(echo, where={"filter": name}) for name in ("word", "letter"))
     with pytest.raises(hs.InputError, match="one metric and filter"):
         hs.compare(word, letter)
@@ -302,7 +302,7 @@ def test_public_groups_and_all_wrong():
     assert [result.model.n.item() for result in found] == [1400, 1400]
     assert [r.confidence().estimate for r in found] == pytest.approx([0.365714, 0.376429], abs=1e-6)
     none = hs.accuracy(public_data("lm_eval/all_wrong"), where={"filter": "strict-match"})
-    assert "0 of 1,319" in repr(none)
+    assert "0 of 1,319" in printed(none)
 
 
 def test_public_old_layout():
@@ -310,4 +310,4 @@ def test_public_old_layout():
     frame = hs.read(path).set_index(["task", "metric"])
     assert set(frame["model"]) == {"EleutherAI/pythia-v1.1-160m@step143000"}
     assert math.isnan(frame.loc[("lambada_openai", "ppl"), "n"])
-    assert "741 of 1,000" in repr(hs.accuracy(path, score="acc", where={"task": "sciq"}))
+    assert "741 of 1,000" in printed(hs.accuracy(path, score="acc", where={"task": "sciq"}))

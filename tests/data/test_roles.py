@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from reading import followed
 from scipy import stats
-from support import assert_rate_at_least, ends, public_data
+from support import assert_rate_at_least, ends, printed, public_data
 
 import howsure as hs
 
@@ -84,7 +84,7 @@ def test_analyses_that_cannot_use_repeats_stop():
         "hs.regression_calibration('y', 'p', 'p', data=table)",
     ]
     for call in calls:
-        assert "120" not in repr(followed(call, "Items repeat in 'question'", table=table))
+        assert "120" not in printed(followed(call, "Items repeat in 'question'", table=table))
     fit = followed("hs.regression(table, y='y', x='p')", "Items repeat", table=table)
     assert len(fit.quantity()) == 2 + 39
 
@@ -179,7 +179,7 @@ def test_folds_are_never_independent_rows():
     expected = hs.seeds(RUNS.query("seed == 0"))
     for call in ("hs.compare(folds, score=['x', 'y'])", "hs.leaderboard(folds)"):
         assert estimates(followed(call, "overlap", folds=folds)) == estimates(expected)
-    assert "overlap" in repr(followed("hs.mean(folds, score='x')", folds=folds))
+    assert "overlap" in printed(followed("hs.mean(folds, score='x')", folds=folds))
 
 
 def test_variance_takes_a_shared_seed_as_a_source():
@@ -201,7 +201,7 @@ def test_seeds_with_items_are_not_attempts():
             ends(expected.compare("x", "y").confidence())
         )
     same(hs.report(answers).result, expected)
-    assert "150 attempts at 50 items" in repr(hs.accuracy(x, ignore="seed"))
+    assert "150 attempts at 50 items" in printed(hs.accuracy(x, ignore="seed"))
 
 
 @pytest.mark.parametrize("seeds", [[42] * 6, [None] * 5 + [1], [None] * 6])
@@ -277,7 +277,7 @@ def test_conclusions_from_incomplete_data_say_so_in_every_form(tmp_path):
     result = hs.seeds(runs, better="lower", missing="drop")
     result.save(tmp_path / "result.nc")
     gap = hs.load(tmp_path / "result.nc").compare("a", "b")
-    assert "a is better than b, as far as they finished" in repr(gap)
+    assert "a is better than b, as far as they finished" in printed(gap)
     texts = [hs.report(runs, better="lower", missing="drop").conclusion]
     for one in (result, gap):
         texts += [repr(one), one.to_latex(), one.to_markdown(), one.to_csv(), one.to_json()]
@@ -315,7 +315,7 @@ def test_a_mean_with_its_sd_is_of_n_runs(table):
 
 def test_an_sd_needs_the_number_of_runs():
     table = SUMMARIES.drop(columns="n")
-    assert "on 5 runs" in repr(followed("hs.leaderboard(t)", "how many runs", t=table, N=5))
+    assert "on 5 runs" in printed(followed("hs.leaderboard(t)", "how many runs", t=table, N=5))
     with pytest.raises(hs.InputError, match="may count test items"):
         hs.leaderboard(table, n=10_000)
 
@@ -371,7 +371,7 @@ def test_columns_named_like_items_that_nest_or_cross():
     same(hs.accuracy(table, score="correct"), expected)
     crossed = table.drop(columns="question_id").rename(columns={"part": "prompt"})
     result = followed("hs.accuracy(t, score='correct')", "could each be the item", t=crossed)
-    assert "40 attempts at 8 items" in repr(result)
+    assert "40 attempts at 8 items" in printed(result)
 
 
 def test_crossed_clusters_are_no_narrower_than_either():
@@ -406,8 +406,8 @@ def test_two_way_clusters_cover():
 def test_public_tables_with_repeats():
     bench = hs.accuracy(public_data("agents/taubench_airline.csv"))
     assert bench.confidence().estimate == pytest.approx(0.42)
-    assert "200 attempts at 50 items" in repr(bench)
-    assert "60 items in 15 clusters" in repr(
+    assert "200 attempts at 50 items" in printed(bench)
+    assert "60 items in 15 clusters" in printed(
         hs.leaderboard(public_data("llm_items/matharena_aime_II.csv"))
     )
     curves = hs.report(public_data("nanogpt"), better="lower").result

@@ -8,7 +8,7 @@ import openpyxl
 import pandas as pd
 import pytest
 from reading import as_frame, read_scores
-from support import ROOT, public_data
+from support import ROOT, printed, public_data
 
 import howsure as hs
 from howsure.data.formats.nested import nested_frame
@@ -76,15 +76,15 @@ def test_json_forms(tmp_path):
     frame = hs.read(written(tmp_path, "a.jsonl", lines))
     assert list(frame) == ["id", "m.acc", "tags"]
     assert list(frame["id"]) == [1, None]
-    assert "2 of 3" in repr(hs.accuracy(written(tmp_path, "b.json", "[true, false, true]")))
-    assert "2 of 3" in repr(hs.accuracy(written(tmp_path, "c.jsonl", "1\n0\n1\n")))
+    assert "2 of 3" in printed(hs.accuracy(written(tmp_path, "b.json", "[true, false, true]")))
+    assert "2 of 3" in printed(hs.accuracy(written(tmp_path, "c.jsonl", "1\n0\n1\n")))
     constant = written(tmp_path, "d.json", '{"model": "x", "score": [1, 0, 1]}')
-    assert "2 of 3" in repr(hs.accuracy(constant))
+    assert "2 of 3" in printed(hs.accuracy(constant))
 
 
 def test_arrays(tmp_path):
     np.save(tmp_path / "a.npy", np.array([[1], [0], [1]], dtype=">i4"))
-    assert "2 of 3" in repr(hs.accuracy(tmp_path / "a.npy"))
+    assert "2 of 3" in printed(hs.accuracy(tmp_path / "a.npy"))
     np.save(tmp_path / "b.npy", np.array([[1, 0], [1, 1], [1, 0]]))
     assert hs.compare(tmp_path / "b.npy", score=["0", "1"]).model.counts.tolist() == [2, 0, 1, 0]
     np.save(tmp_path / "c.npy", np.array([{"a": 1}]))
@@ -143,7 +143,7 @@ def test_a_folder_of_tables(tmp_path):
     assert "new: Left out 1 summary row" in frame.attrs["notes"][0]
     with pytest.raises(hs.InputError, match="'file' has several values: 'old', 'new'"):
         hs.accuracy(tmp_path, score="ok")
-    assert "2 of 3" in repr(hs.accuracy(tmp_path, score="ok", where={"file": "new"}))
+    assert "2 of 3" in printed(hs.accuracy(tmp_path, score="ok", where={"file": "new"}))
 
 
 def test_tables_beside_logs(tmp_path):
@@ -213,7 +213,7 @@ def test_mlflow_labels_lose_their_apostrophe(tmp_path):
 
 def test_an_answers_status_is_not_a_runs():
     items = {"status": ["success", "failed", "error"], "score": [1, 0, 0]}
-    assert "1 of 3" in repr(hs.accuracy(items))
+    assert "1 of 3" in printed(hs.accuracy(items))
 
 
 def test_public_tables():

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from reading import followed, followed_command, write_results
-from support import ROOT, assert_rate_at_least
+from support import ROOT, assert_rate_at_least, printed
 
 import howsure as hs
 from howsure.cli import main
@@ -113,7 +113,7 @@ def test_a_declared_cluster_is_used():
         assert result.confidence() == expected.confidence()
     assert hs.accuracy(log, cluster="passage").confidence() == expected.confidence()
     assert hs.mean(log, bounds=(None, None)).about["estimate"].se == pytest.approx(0.289, abs=5e-4)
-    assert "20 of 40" in repr(hs.accuracy(log, ignore="cluster"))
+    assert "20 of 40" in printed(hs.accuracy(log, ignore="cluster"))
 
 
 @pytest.mark.parametrize("other", ["other_image.eval", "other_target.eval"])

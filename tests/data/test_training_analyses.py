@@ -10,7 +10,7 @@ from scipy import stats
 from sklearn.datasets import load_iris
 from sklearn.model_selection import GridSearchCV, RepeatedStratifiedKFold
 from sklearn.tree import DecisionTreeClassifier
-from support import ROOT, ends
+from support import ROOT, ends, printed
 
 import howsure as hs
 
@@ -20,7 +20,7 @@ TRAINING = ROOT / "tests" / "training"
 def assert_runs(result, scores):
     interval = result.confidence()
     assert interval.estimate == pytest.approx(np.mean(scores))
-    assert f"{len(scores)} seeds" in repr(result)
+    assert f"{len(scores)} seeds" in printed(result)
 
 
 def test_trainer_states():
@@ -86,7 +86,7 @@ def test_cv_results(tmp_path):
         studies = [hs.seeds(data), hs.seeds(data, score="mean_test_score"), hs.report(data).result]
         studies.append(followed("hs.leaderboard(data)", "overlap", data=data))
         for study in studies:
-            assert "4 configs × 1 seed × 5 folds" in repr(study)
+            assert "4 configs × 1 seed × 5 folds" in printed(study)
             means = [study.confidence(label=str(one)).estimate for one in results["params"]]
             assert means == pytest.approx(results["mean_test_score"])
         by_depth = hs.seeds(data, config=["param_max_depth", "param_class_weight"])

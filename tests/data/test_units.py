@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from reading import followed, followed_command
 from scipy import special
+from support import printed
 
 import howsure as hs
 from howsure.cli import main
@@ -145,7 +146,7 @@ def test_outer_spaces_never_count_and_letter_case_is_named():
 
 @pytest.mark.parametrize("words", [("yes", "no"), ("PASS", "FAIL"), ("100%", "0%")])
 def test_outcomes_in_words(words):
-    assert "7 of 10" in repr(hs.accuracy({"id": range(10), "outcome": np.repeat(words, [7, 3])}))
+    assert "7 of 10" in printed(hs.accuracy({"id": range(10), "outcome": np.repeat(words, [7, 3])}))
 
 
 def test_a_column_that_is_there_twice():
@@ -161,7 +162,7 @@ def test_both_bad_is_a_tie():
         "model_b": ["y"] * 9,
         "winner": ["model_a", "model_b", "both_bad"] * 3,
     }
-    assert "3 ties" in repr(hs.arena(votes))
+    assert "3 ties" in printed(hs.arena(votes))
 
 
 def test_a_dict_of_agents_and_games():

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import stats
+from support import printed
 
 import howsure as hs
 
@@ -45,7 +46,7 @@ def test_without_sd_it_is_epistemic_only_and_the_limit_of_small_sds():
     assert found.attrs["uncertainty"] == "epistemic only"
     np.testing.assert_array_equal(found["total_sd"], found["epistemic_sd"])
     np.testing.assert_allclose(found["lower"], limit["lower"], atol=1e-9)
-    assert "epistemic only" in repr(hs.regression_calibration(MEANS[0], found))
+    assert "epistemic only" in printed(hs.regression_calibration(MEANS[0], found))
 
 
 def test_labels_are_kept_and_sds_follow_them():

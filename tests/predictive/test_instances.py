@@ -10,7 +10,7 @@ from hypothesis.extra.numpy import arrays
 from matplotlib.path import Path
 from scipy import spatial
 from segmentations import ball_labels, ball_predictions, directions, scattered_balls, star_targets
-from support import public_data
+from support import printed, public_data
 
 import howsure as hs
 
@@ -119,7 +119,7 @@ def test_a_true_instance_is_matched_once():
     found = hs.instances([left, left, right], truth=[[4, 4, 4, 4, 4, 0, 9]])
     assert (found.table()["correct"].tolist(), found.missed) == ([True, False], 1)
     assert found.calibration().confidence("ece").estimate == pytest.approx(1 / 3)
-    assert "1 correct, 1 wrong, and 1 true instance missed" in repr(found)
+    assert "1 correct, 1 wrong, and 1 true instance missed" in printed(found)
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
-from support import assert_calibrated, assert_round_trips, assert_same_draws, ends, public_data
+from support import (
+    assert_calibrated,
+    assert_round_trips,
+    assert_same_draws,
+    ends,
+    printed,
+    public_data,
+)
 
 import howsure as hs
 from howsure.inference.engines import infer
@@ -106,7 +113,7 @@ def test_the_grid_agrees_with_nuts():
 
 def test_a_prior_that_the_data_contradicts_is_named_and_sets_the_estimate():
     result = hs.accuracy(9, 10, prior=(500, 500))
-    assert "accuracy 50.4%" in repr(result)
+    assert "accuracy 50.4%" in printed(result)
     assert "contradicts the prior" in result.notes[0]
     assert result.confidence().estimate == 0.9
 

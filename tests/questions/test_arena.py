@@ -15,6 +15,7 @@ from support import (
     assert_round_trips,
     assert_same_posterior,
     ends,
+    printed,
     public_data,
 )
 
@@ -50,7 +51,7 @@ def test_llmfao_matches_evalica():
         credible = plain.credible(label=model)
         assert credible.estimate == pytest.approx(rating, abs=credible.width / 8)
         assert clustered.credible(label=model).width > credible.width
-    assert "13 clusters" in repr(clustered) and "3,471 ties" in repr(clustered)
+    assert "13 clusters" in printed(clustered) and "3,471 ties" in printed(clustered)
 
 
 def test_llmfao_win_rates_match_evalica():
@@ -276,16 +277,16 @@ def test_bad_input(rows, options, message):
 
 def test_checks_find_what_the_model_leaves_out(result):
     assert result.check().ok and result.sensitivity().ok
-    assert "position=True" in repr(hs.arena(simulated(position=120)).check())
+    assert "position=True" in printed(hs.arena(simulated(position=120)).check())
     circle = [(a, b, winner) for a, b in ("xy", "yz", "zx") for winner in "aaaab"] * 10
-    assert "no one rating" in repr(hs.arena(table(*circle)).check())
+    assert "no one rating" in printed(hs.arena(table(*circle)).check())
 
 
 def test_clustered_votes_are_checked_too():
     result = hs.arena(simulated(prompts=30, prompt_sd=60))
     assert result.check().ok and result.sensitivity().ok
     assert np.isfinite(result.log_likelihood()["log_likelihood"]["contrasts"]).all()
-    assert "position=True" in repr(hs.arena(simulated(position=120, prompts=30)).check())
+    assert "position=True" in printed(hs.arena(simulated(position=120, prompts=30)).check())
 
 
 def test_log_likelihood_is_each_pairs_multinomial(result):

@@ -15,6 +15,7 @@ from support import (
     assert_round_trips,
     assert_same_posterior,
     ends,
+    printed,
     public_data,
 )
 
@@ -48,7 +49,7 @@ def test_published_figures():
     found = hs.calibration(data=path, bins=20, **columns)
     assert plain(found) == pytest.approx([0.0807363, 0.191947], abs=6e-7)
     assert bins_of(found).hits.sum() / 50_000 == 0.79312
-    assert "overconfident" in repr(found)
+    assert "overconfident" in printed(found)
 
 
 def test_published_arrays_match_scikit_learn():
@@ -182,7 +183,7 @@ def test_empty_entries_are_refused_or_counted():
 )
 def test_the_direction_is_named(truth, words):
     p, chance = np.random.default_rng(2).random((2, 3000))
-    assert words in repr(hs.calibration(chance < truth(p), p))
+    assert words in printed(hs.calibration(chance < truth(p), p))
 
 
 def test_the_posterior_of_a_calibrated_model_sheds_the_plain_values_bias():
@@ -246,7 +247,7 @@ def test_each_interval_is_what_it_is_called(result):
         assert ends(result.credible(name)) == pytest.approx(az.hdi(result.draws(name), prob=0.95))
         assert other.confidence(name) == result.confidence(name)
         assert ends(result.confidence(name)) != ends(result.credible(name, method="eti"))
-    assert "widened" not in repr(result) + result.to_markdown()
+    assert "widened" not in printed(result) + result.to_markdown()
     np.testing.assert_array_equal(hs.calibration(LABELS, P, level=0.5).draws(), result.draws())
 
 

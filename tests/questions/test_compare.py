@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 from simulated import clustered_outcomes
-from support import assert_calibrated, assert_close, assert_round_trips, ends
+from support import assert_calibrated, assert_close, assert_round_trips, ends, printed
 
 import howsure as hs
 
@@ -26,15 +26,15 @@ def test_six_disagreements_one_way():
     result = hs.compare(NEW, OLD)
     assert result.confidence().p_value == pytest.approx(0.03125)
     assert (result.confidence().method, result.verdict) == ("bonett-price", "better")
-    assert "paired on 100 items" in repr(result)
+    assert "paired on 100 items" in printed(result)
     assert hs.compare(NEW, OLD, paired=False).verdict == "unclear"
 
 
 def test_two_results_are_independent():
     result = hs.compare(hs.accuracy(873, 1000), hs.accuracy(881, 1000))
     assert (result.verdict, result.confidence().method) == ("unclear", "newcombe")
-    assert "independent" in repr(result)
-    assert "these data can't tell" in repr(result)
+    assert "independent" in printed(result)
+    assert "these data can't tell" in printed(result)
 
 
 @pytest.mark.parametrize(("scores", "options"), [(NEW, {}), (U, {}), (NEW, {"cluster": CLUSTER})])

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
-from support import assert_rate_at_least
+from support import assert_rate_at_least, printed
 
 import howsure as hs
 from howsure.frequentist import bonett_price, clopper_pearson, newcombe, wald
@@ -105,7 +105,7 @@ def test_twenty_intervals_seldom_all_hold():
     )
     assert row(found)["coverage"] == pytest.approx(0.95, abs=0.005)
     assert row(found)["all_at_once"] == pytest.approx(0.95**20, abs=0.05)
-    assert "all at once" in repr(found)
+    assert "all at once" in printed(found)
 
 
 def test_a_result_gives_its_three_intervals_and_labels_find_their_truths():
@@ -138,7 +138,7 @@ def test_without_an_analysis_the_truth_may_follow_a_choice():
 
     found = hs.coverage(pick_the_best, repeats=4000)
     assert row(found)["too_high"] == pytest.approx(1 - 0.975**10, abs=0.02)
-    assert not found.ok and "less than it claims" in repr(found)
+    assert not found.ok and "less than it claims" in printed(found)
 
 
 def test_a_refusal_or_an_absent_interval_is_a_miss_and_a_bug_is_raised():

@@ -5,7 +5,7 @@ from awkward import long_table
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
-from support import assert_close, assert_round_trips, ends, public_data
+from support import assert_close, assert_round_trips, ends, printed, public_data
 
 import howsure as hs
 
@@ -87,7 +87,7 @@ def test_it_says_where_each_is_ahead(tmp_path):
         < gap.credible("gap", 1100, "simultaneous").lower
     )
     assert 0 in gap.credible("gap", 500, "simultaneous")
-    assert "0 is ahead at step 0 to" in repr(gap)
+    assert "0 is ahead at step 0 to" in printed(gap)
     assert len(RESULT.plot("gap").axes[0].collections) == 1
 
 

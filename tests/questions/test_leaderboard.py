@@ -18,6 +18,7 @@ from support import (
     assert_round_trips,
     assert_same_draws,
     ends,
+    printed,
 )
 
 import howsure as hs
@@ -281,7 +282,7 @@ def test_a_skipped_task_has_no_score_and_widens_the_overall_one():
     part = hs.leaderboard(table.query("model > 0 or task > 0"), task="task")
     assert (0, 0) not in part.quantity("task_score").labels
     assert part.credible(label=0).width > 1.2 * whole.credible(label=0).width
-    assert "not run" in repr(part)
+    assert "not run" in printed(part)
 
 
 def test_every_form_of_published_scores_agrees():
@@ -401,7 +402,7 @@ def test_any_small_table_gives_sound_intervals_or_a_clear_error(models, items, s
     rows = result.table().query("quantity != 'rank'")
     assert (rows.lower >= 0).all() and (rows.upper <= 1).all() and (rows.lower < rows.upper).all()
     assert result.compare(*result.quantity().labels[:2]).confidence().width > 0
-    assert "nan" not in repr(result)
+    assert "nan" not in printed(result)
 
 
 def test_it_saves_loads_and_checks(tmp_path):
@@ -426,7 +427,7 @@ def test_a_model_far_from_the_field_keeps_its_score():
 def test_check_notices_two_groups_of_models():
     scores = [*np.linspace(0.49, 0.51, 15), *np.linspace(0.79, 0.81, 15)]
     check = hs.leaderboard({"score": scores}, se=0.01).check()
-    assert not check.ok and "two groups" in repr(check)
+    assert not check.ok and "two groups" in printed(check)
 
 
 def test_plots_show_the_figures_and_keep_names_as_text():

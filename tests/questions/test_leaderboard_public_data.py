@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from support import ends, public_data
+from support import ends, printed, public_data
 
 import howsure as hs
 
@@ -38,7 +38,7 @@ def test_livebench_with_its_gaps_and_repeats():
     found = result.confidence(label=counts.idxmax())
     assert found.estimate == pytest.approx(whole)
     assert result.confidence(label=counts.idxmin()).width > 5 * found.width
-    assert "590 such pairs" in repr(result)
+    assert "590 such pairs" in printed(result)
 
 
 def test_timm_stays_readable():

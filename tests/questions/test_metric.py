@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 from sklearn import metrics
-from support import assert_calibrated, assert_round_trips, ends
+from support import assert_calibrated, assert_round_trips, ends, printed
 
 import howsure as hs
 from howsure.data.metric_arrays import read_inputs
@@ -198,7 +198,7 @@ def test_a_mean_has_the_posterior_that_mean_gives_it(cluster):
         (run("accuracy", CLASSES[:40], GUESSES[:40]), hs.accuracy(right, cluster=cluster)),
     ]:
         assert stats.ks_2samp(result.draws(), expected.draws()).pvalue > 0.002
-        assert "prior mass" in repr(result)
+        assert "prior mass" in printed(result)
 
 
 def test_a_difference_in_means_has_the_posterior_of_the_mean_difference():
@@ -240,7 +240,7 @@ def test_the_posterior_is_the_documented_dirichlet():
     expected = np.sqrt(weights @ squares / weights.sum(axis=1))
     result = hs.metric("rmse", SKEWED[:12], NOISY[:12])
     assert stats.ks_2samp(result.draws(), expected).pvalue > 0.002
-    assert "prior mass 1 on a value past each extreme" in repr(result)
+    assert "prior mass 1 on a value past each extreme" in printed(result)
     assert result.pymc_model is None
 
 
@@ -379,7 +379,7 @@ def assert_sound(result):
             assert quantity.bounds[0] <= interval.lower < interval.upper <= quantity.bounds[1]
             assert np.isfinite([interval.estimate, interval.width]).all()
             assert interval.p_value is None or 0 <= interval.p_value <= 1
-    assert "nan" not in repr(result)
+    assert "nan" not in printed(result)
 
 
 @pytest.mark.parametrize("case", HARD)
@@ -508,7 +508,7 @@ def test_blocks_keep_neighbours_together():
     blocked = hs.metric("mean", series, block=10)
     width = 2 * stats.norm.ppf(0.975) * OTHER[:30].std() / np.sqrt(30)
     assert blocked.confidence(method="percentile").width == pytest.approx(width, rel=0.04)
-    assert "300 items in 30 blocks" in repr(blocked)
+    assert "300 items in 30 blocks" in printed(blocked)
     repeats = quick(lambda x: np.mean(x[1:] == x[:-1]), series, block="auto")
     assert repeats.model.resampled.replicates.min() > 0.8
 

@@ -12,7 +12,7 @@ from reading import followed, followed_command
 from scipy import special, stats
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 from statsmodels.othermod.betareg import BetaModel
-from support import assert_round_trips, ends, public_data
+from support import assert_round_trips, ends, printed, public_data
 
 import howsure as hs
 from howsure.cli import main
@@ -218,7 +218,9 @@ def test_priors_are_in_the_users_units():
     prior = {"arch[vit]": (5, 0.001), "x": (0, 10), "seed": 0.3, "residual": 2}
     result = fitted(prior=prior)
     assert result.credible(label="arch[vit]").estimate == pytest.approx(5, abs=0.002)
-    assert "arch[vit] ~ Normal(5, 0.001)" in repr(result) and "HalfCauchy(0.3)" in repr(result)
+    assert "arch[vit] ~ Normal(5, 0.001)" in printed(result) and "HalfCauchy(0.3)" in printed(
+        result
+    )
     result.check()
     draws = result.idata["prior"]
     assert draws["coefficient"].sel(term="x").std() == pytest.approx(10, rel=0.1)

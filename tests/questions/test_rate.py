@@ -15,6 +15,7 @@ from support import (
     assert_round_trips,
     assert_same_posterior,
     ends,
+    printed,
 )
 
 import howsure as hs
@@ -171,7 +172,7 @@ def test_the_log_likelihood_follows_the_rows():
 def test_an_informative_prior_gives_the_estimate_and_a_clash_is_found():
     result = hs.rate([30, 36, 27, 33], 1, prior=(500, 100))
     assert result.rows()[-1]["estimate"] == result.credible().estimate
-    assert "contradicts the prior" in repr(result.check())
+    assert "contradicts the prior" in printed(result.check())
 
 
 def test_the_model_is_calibrated():

@@ -18,6 +18,7 @@ from support import (
     assert_round_trips,
     assert_same_posterior,
     ends,
+    printed,
     public_data,
 )
 
@@ -368,7 +369,7 @@ def test_check_simulates_data_like_the_real(options):
     assert check.ok
     assert check.table()["tail_probability"][-2:].min() > 0.3
     assert check.idata["prior_predictive"]["y"].shape[-1] == len(frame)
-    assert "does not mean much" in repr(hs.regression(runs(12), **COLUMNS, **options).check())
+    assert "does not mean much" in printed(hs.regression(runs(12), **COLUMNS, **options).check())
 
 
 @settings(max_examples=15)

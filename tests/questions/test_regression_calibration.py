@@ -14,6 +14,7 @@ from support import (
     assert_round_trips,
     assert_same_posterior,
     ends,
+    printed,
 )
 
 import howsure as hs
@@ -127,7 +128,7 @@ def test_draws_need_not_be_normal():
     ],
 )
 def test_findings_are_in_words(y, sd, words):
-    assert words in repr(hs.regression_calibration(y, MEAN, sd))
+    assert words in printed(hs.regression_calibration(y, MEAN, sd))
 
 
 def test_ence_exposes_sds_that_a_good_curve_hides():

@@ -5,7 +5,7 @@ from benchmarks.jobs.experiments import losses
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import optimize, stats
-from support import assert_close, assert_round_trips, ends, public_data
+from support import assert_close, assert_round_trips, ends, printed, public_data
 
 import howsure as hs
 from howsure.inference.evolution import sample_evolution
@@ -89,7 +89,7 @@ def test_the_back_test_notices_a_law_that_breaks():
     assert RESULT.check().ok
     broken = ROWS.assign(loss=ROWS["loss"] * np.minimum(ROWS["N"] / 3e8, 10).clip(lower=1) ** -0.15)
     check = hs.scaling_law(broken, y="loss", x="N").check()
-    assert not check.ok and "largest rows" in repr(check)
+    assert not check.ok and "largest rows" in printed(check)
 
 
 def test_the_published_fit_of_overtrained_models():

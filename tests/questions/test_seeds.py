@@ -12,7 +12,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 from simulated import COLUMNS, seed_study
-from support import assert_close, assert_rate_at_least, assert_round_trips, ends, public_data
+from support import (
+    assert_close,
+    assert_rate_at_least,
+    assert_round_trips,
+    ends,
+    printed,
+    public_data,
+)
 
 import howsure as hs
 from howsure import frequentist as fq
@@ -231,7 +238,7 @@ def test_awkward_layouts_give_sound_intervals(layout):
     for config, mean in runs.groupby("config")["score"].mean().items():
         assert mean in result.credible(label=config)
     assert result.diagnostics.ok
-    assert "seeds" in repr(result) or "seed" in repr(result)
+    assert "seeds" in printed(result) or "seed" in printed(result)
 
 
 @pytest.mark.parametrize(

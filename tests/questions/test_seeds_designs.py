@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 from simulated import COLUMNS, seed_study
-from support import assert_close, assert_round_trips, ends, public_data
+from support import assert_close, assert_round_trips, ends, printed, public_data
 
 import howsure as hs
 from howsure import frequentist as fq
@@ -234,7 +234,7 @@ def test_collapses_get_their_chance_and_the_typical_score(tmp_path):
     assert "**0**" not in result.to_markdown() and "**1**" in result.to_markdown()
     assert {"typical_score", "collapse_rate"} < set(result.pymc_model.named_vars)
     assert_round_trips(result, tmp_path)
-    assert "2 of 5 runs collapsed" in repr(hs.seeds([92.4, 92.6, 92.7, 10.0, 10.0]))
+    assert "2 of 5 runs collapsed" in printed(hs.seeds([92.4, 92.6, 92.7, 10.0, 10.0]))
 
 
 def test_a_run_far_on_the_good_side_is_no_collapse():

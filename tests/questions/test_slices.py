@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 from sklearn.metrics import f1_score
-from support import assert_close, assert_round_trips, ends, public_data
+from support import assert_close, assert_round_trips, ends, printed, public_data
 
 import howsure as hs
 from howsure.cli import main
@@ -30,7 +30,7 @@ def test_a_slice_has_the_answer_that_it_would_have_alone(tmp_path):
     together = result.credible("slice", "maths", "simultaneous")
     assert ends(together) == pytest.approx(beta.interval(1 - 0.05 / 4))
     assert ends(result.credible()) == ends(hs.accuracy(NEW).credible())
-    assert "Lower than the whole (95% for all slices at once): maths." in repr(result)
+    assert "Lower than the whole (95% for all slices at once): maths." in printed(result)
     assert {"accuracy", "slice", "shrunk_slice"} < set(result.pymc_model.named_vars)
     assert_round_trips(result, tmp_path)
 
@@ -48,14 +48,14 @@ def test_columns_are_crossed_and_keep_their_roles():
     result = hs.accuracy(rows, score="correct", by=["task", "long"])
     expected = rows.groupby(["task", "long"])["correct"].mean()
     assert result.confidence("slice", ("law", 1)).estimate == pytest.approx(expected["law", 1])
-    assert "800" in repr(result).splitlines()[0]
+    assert "800" in printed(result).splitlines()[0]
 
 
 def test_compare_names_fallen_tasks_unasked():
-    assert "a is worse on 1 of 4 tasks (95% for all at once): maths" in repr(
+    assert "a is worse on 1 of 4 tasks (95% for all at once): maths" in printed(
         hs.compare(table(NEW), table(OLD))
     )
-    assert "worse on" not in repr(hs.compare(table(OLD), table(OLD)))
+    assert "worse on" not in printed(hs.compare(table(OLD), table(OLD)))
 
 
 @pytest.mark.parametrize("paired", [True, False])

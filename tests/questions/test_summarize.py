@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from saved.regression import RESULTS
 from scipy import signal, stats
-from support import assert_round_trips, ends, public_data
+from support import assert_round_trips, ends, printed, public_data
 
 import howsure as hs
 
@@ -82,7 +82,7 @@ def test_separate_modes_give_the_pieces_of_the_true_region(share, gap):
     interval = result.credible()
     assert np.ravel(interval.segments) == pytest.approx(grid[:-1][np.diff(inside)], abs=0.12)
     assert gap / 2 not in interval
-    assert "lies within" in repr(result)
+    assert "lies within" in printed(result)
 
 
 def test_one_mode_stays_in_one_piece():
@@ -129,9 +129,9 @@ def test_bad_draws_are_reported_and_raise_nothing():
     assert not result.diagnostics.ok
     assert result.diagnostics.divergences == flags["diverging"].sum()
     assert "(in 'stuck', 'frozen')" in result.notes[0]
-    assert "tree depth" in repr(result)
+    assert "tree depth" in printed(result)
     assert len(result.credible("stuck").segments) == 4
-    assert "1 to 1" in repr(hs.summarize(np.ones(50)))
+    assert "1 to 1" in printed(hs.summarize(np.ones(50)))
 
 
 @pytest.mark.parametrize(

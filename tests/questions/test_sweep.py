@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
-from support import assert_close, ends, public_data
+from support import assert_close, ends, printed, public_data
 
 import howsure as hs
 
@@ -85,7 +85,7 @@ def test_the_luckiest_of_equals_is_shrunk_and_a_true_leader_is_not():
     rows.loc[7, "score"] = 12
     leader = fit(rows, prior={"seed_sd": 1})
     assert leader.credible("shrunk_score", 7).estimate > 11
-    assert "beats every other trial" in repr(leader)
+    assert "beats every other trial" in printed(leader)
 
 
 def test_the_output_says_where_the_noise_is_from():
@@ -99,7 +99,7 @@ def test_the_output_says_where_the_noise_is_from():
         (fit(shares, n=500), "set of 500 items"),
         (fit(ROWS, prior={"seed_sd": 0.2}), "from the prior"),
     ]:
-        assert words in repr(result)
+        assert words in printed(result)
 
 
 def test_the_best_of_n_is_a_quantile_with_its_order_statistics():

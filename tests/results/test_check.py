@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from simulated import COLUMNS, seed_study
 from studies.checks import ALARMS, FAILURES
-from support import assert_rate_at_least
+from support import assert_rate_at_least, printed
 
 import howsure as hs
 
@@ -35,7 +35,7 @@ def test_check_fills_idata_and_takes_a_users_statistic():
         "range": True,
         "seen": False,
     }
-    assert "does not reproduce seen" in repr(check)
+    assert "does not reproduce seen" in printed(check)
     for group in "prior_predictive", "posterior_predictive":
         assert result.idata[group]["score"].dims == ("chain", "draw", "row")
     for kind in "posterior", "prior", "statistics":
@@ -45,8 +45,8 @@ def test_check_fills_idata_and_takes_a_users_statistic():
 
 
 def test_a_pass_on_little_data_says_so():
-    assert "does not mean much" in repr(hs.seeds([0.91, 0.93, 0.92]).check())
-    assert "does not mean much" not in repr(hs.seeds(RUNS, **COLUMNS).check())
+    assert "does not mean much" in printed(hs.seeds([0.91, 0.93, 0.92]).check())
+    assert "does not mean much" not in printed(hs.seeds(RUNS, **COLUMNS).check())
 
 
 def test_loo_matches_the_exact_leave_one_out_density():
@@ -74,7 +74,7 @@ def test_sensitivity_reports_a_verdict_that_the_prior_decides():
     a, b = np.repeat([1, 0, 1], [4, 0, 20]), np.repeat([0, 1, 1], [4, 0, 20])
     found = hs.compare(a, b).sensitivity()
     assert not found.ok
-    assert "verdict becomes" in repr(found)
+    assert "verdict becomes" in printed(found)
     assert set(found.table()["prior"]) == set(found.results)
     assert hs.compare(np.tile(a, 10), np.tile(b, 10)).sensitivity().ok
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pymc as pm
 import pytest
 from simulated import COLUMNS, seed_study
-from support import ends
+from support import ends, printed
 
 import howsure as hs
 from howsure.core import progress
@@ -66,7 +66,7 @@ def test_labels_stay_text(result):
     html = result._repr_html_()
     assert "&lt;b&gt;x&lt;/b&gt;" in html
     assert "<b>" not in html
-    assert r"line\nbreak" in repr(result)
+    assert r"line\nbreak" in printed(result)
     for quantity in result.quantities:
         result.plot(quantity.name).canvas.draw()
     result.compare(NAMES[0], NAMES[1], rope=0.1).plot().canvas.draw()

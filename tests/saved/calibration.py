@@ -17,4 +17,15 @@ def _regression():
     return hs.regression_calibration(rng.normal(0, 1.5 * sd), np.zeros(100), sd, levels=[0.9])
 
 
-RESULTS = {"calibration": _classifier, "regression_calibration": _regression}
+def _classes():
+    rng = np.random.default_rng(0)
+    scores = rng.random((2, 12))
+    return hs.classifier(rng.random(12) < scores[0], dict(zip("ab", scores, strict=True)))
+
+
+RESULTS = {
+    "calibration": _classifier,
+    "regression_calibration": _regression,
+    "classifier": _classes,
+    "roc": lambda: _classes().curve("roc", ("a", 1)),
+}

@@ -23,7 +23,7 @@ import howsure as hs
 from howsure import frequentist as fq
 from studies import public
 
-PAGE = Path(__file__).parents[2] / "docs" / "seeds-method.md"
+PAGE = Path(__file__).parents[2] / "docs" / "methods" / "seeds.md"
 RESULTS = Path(__file__).parent / "results" / "verdicts.csv"
 REPEATS, BAMBI_REPEATS = 400, 40
 # These are slower, or have many figures in each data set.

@@ -30,7 +30,7 @@ class Classifier(OfPredictions):
             show(lambda **given: self.call(**given).curve(kind, label), options)
         elif any(target is not None for target in targets.values()):
             as_json = options.pop("json")
-            if options.pop("format") or options.pop("output"):
+            if any([options.pop(name) for name in ("format", "output", "details", "plot")]):  # noqa: C419
                 raise howsure.InputError("A threshold is printed as text, or with --json.")
             found = self.call(**options).threshold(label, **targets)
             print(json.dumps(asdict(found), indent=1) if as_json else found)

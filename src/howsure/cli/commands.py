@@ -14,6 +14,7 @@ from howsure.cli.options import number_or_text
 from howsure.cli.plan import Plan
 from howsure.cli.predictions import OfPredictions
 from howsure.cli.report import Report
+from howsure.cli.table import TableCommand
 
 
 def _number(metavar: str, text: str, nargs: str | None = None) -> dict[str, Any]:
@@ -115,5 +116,6 @@ COMMANDS: dict[str, Command] = {
         },
     ),
     "report": Report(),
+    "table": TableCommand(),
     "demo": Demo(),
 }

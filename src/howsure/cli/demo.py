@@ -19,7 +19,7 @@ class Demo:
     def run(self, options: dict[str, Any]) -> int:
         path = Path(howsure.__file__).with_name("examples") / "digits.csv"
         study = {"score": "accuracy", "config": "config", "seed": "seed", "fold": "fold"}
-        if not any(options.values()):
+        if not any(value for name, value in options.items() if name != "details"):
             flags = " ".join(f"--{name} {column}" for name, column in study.items())
             command = f"howsure seeds {path} {flags} --same-folds"
             print(f"Small classifiers on scikit-learn's digits.\n$ {command}\n")

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from howsure.comparisons.band import Band
 from howsure.core.errors import InputError, listing, plain
 from howsure.core.groups import label_text
@@ -133,6 +135,13 @@ class Quantity:
         if (level, method) not in self._cache:
             self._cache[level, method] = self._credible(level, method)
         return self._cache[level, method]
+
+    def typical_width(self, level: float) -> float:
+        """The median width of the labels' HPD intervals."""
+        if (level, "width") not in self._cache:
+            widths = [one.width for one in self.credible(level, "hpd")]
+            self._cache[level, "width"] = float(np.median(widths))
+        return self._cache[level, "width"]
 
     def band(self, level: float) -> Band:
         """Simultaneous intervals for the differences between the labels."""

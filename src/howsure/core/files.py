@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from howsure.core.errors import InputError
 
-_NEVER_READ = (".html", ".md", ".nc", ".tex")
+_NEVER_READ = (".html", ".md", ".nc", ".pdf", ".png", ".svg", ".tex")
 
 
 def refuse_overwriting(output: str | os.PathLike[str], inputs: Iterable[object]) -> None:

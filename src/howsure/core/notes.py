@@ -1,7 +1,13 @@
-"""The one kind of note that limits what a conclusion may claim."""
+"""The kinds of note that limit what a conclusion may claim."""
 
 from collections.abc import Sequence
 from typing import Self
+
+
+class Caution(str):
+    """A note that says why the answer may be wrong, and is printed as a warning."""
+
+    __slots__ = ()
 
 
 class Dropped(str):

@@ -63,10 +63,10 @@ class Predictions:
             yield from columns if totals is None else np.exp(columns - totals)
 
     def places(self) -> Integers:
-        """How many classes outrank the true one. Of tied ones the later wins, as in scikit-learn."""
+        """How many classes outrank the true one. In a tie the later wins, as in scikit-learn."""
         assert self.outputs is not None
         values, places = self.outputs.values, np.empty(len(self.truth), np.intp)
-        for part in blocks(*values.shape, _BLOCK):
+        for part in blocks(len(values), values.shape[1], _BLOCK):
             truth = self.truth[part, None]
             own = np.take_along_axis(values[part], truth, axis=1)
             wins_tie = (values[part] == own) & (np.arange(values.shape[1]) > truth)
@@ -217,5 +217,5 @@ def _of_outputs(
 
 
 def _log_totals(logits: Floats) -> Floats:
-    parts = blocks(*logits.shape, _BLOCK)  # type: ignore[call-arg]
+    parts = blocks(len(logits), logits.shape[1], _BLOCK)
     return np.concatenate([special.logsumexp(logits[part], axis=1) for part in parts])

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from howsure.core.errors import counted, listing
+from howsure.core.notes import Caution
 from howsure.core.types import Floats, Label
 from howsure.data.numbers import parse_numbers
 from howsure.data.rows import Rows
@@ -38,9 +39,11 @@ def limit_notes(frame: pd.DataFrame) -> list[str]:
     if (limits := stated(frame, "limit")).empty:
         return []
     return [
-        f"{listing(limits['model'].unique(), 3)} ran with --limit on "
-        f"{counted(limits['task'].nunique(), 'task')}. The first items of a task may not be a "
-        "random sample of it."
+        Caution(
+            f"{listing(limits['model'].unique(), 3)} ran with --limit on "
+            f"{counted(limits['task'].nunique(), 'task')}. The first items of a task may not be a "
+            "random sample of it."
+        )
     ]
 
 
@@ -53,8 +56,11 @@ def shots_notes(shots: Iterable[pd.DataFrame]) -> list[str]:
         return []
     counts = " against ".join(f"{count:.0f}-shot" for count in sorted(set(differing["value"])))
     return [
-        f"The runs differ in their shots on {listing(differing['task'].unique(), 3)} ({counts}), "
-        "so a difference is not the models' alone."
+        Caution(
+            f"The runs differ in their shots on {listing(differing['task'].unique(), 3)} "
+            f"({counts}), "
+            "so a difference is not the models' alone."
+        )
     ]
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from howsure.core.checks import LARGEST_SCORE
 from howsure.core.errors import InputError
+from howsure.core.notes import Caution
 from howsure.core.types import Floats
 from howsure.data.alignment import aligned, index_of, on_index
 from howsure.data.forecasts import Forecast, Mixture, SampledForecasts
@@ -66,7 +67,9 @@ class Predictions:
             return cls({**arrays, "draws": rows("quantiles")}, dataset["mean"].shape)
         notes.append("The predictions are taken as normal, with their mean and total_sd.")
         if dataset.attrs.get("uncertainty") == "epistemic only":
-            notes.append("The sds are epistemic only: they leave out the noise in the data.")
+            notes.append(
+                Caution("The sds are epistemic only: they leave out the noise in the data.")
+            )
         return cls(arrays, dataset["mean"].shape)
 
     def forecast(self) -> Forecast:

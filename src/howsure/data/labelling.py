@@ -9,6 +9,7 @@ import numpy as np
 
 from howsure.core.errors import Fix, InputError, counted, listing
 from howsure.core.groups import Factor, cluster_by_rule, crossed, first_rows, repeats, split_rows
+from howsure.core.notes import Caution
 from howsure.data.columns import factor_of, read_labels
 from howsure.data.names import names_items
 from howsure.data.observations import Observations
@@ -143,8 +144,11 @@ def label_notes(found: Observations) -> list[str]:
     for role in ("model", "task", "seed", "fold", "cluster"):
         if role in found.labels and (alike := _alike_but_for_case(found.labels[role])):
             notes.append(
-                f"{listing(alike)} in {found.labels[role].name!r} differ only in letter case, and "
-                f"count as different {role}s. If they are one, spell them alike."
+                Caution(
+                    f"{listing(alike)} in {found.labels[role].name!r} differ only in letter case, "
+                    "and "
+                    f"count as different {role}s. If they are one, spell them alike."
+                )
             )
     return notes
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from howsure.core.checks import LARGEST_SCORE, check_lengths, check_unused, present
 from howsure.core.errors import InputError, counted, listing
+from howsure.core.notes import Caution
 from howsure.core.types import Floats
 from howsure.data.observations import Question
 
@@ -127,7 +128,7 @@ def item_dims(count: int) -> list[str]:
 
 def flattened_note(shape: tuple[int, ...]) -> str:
     """Say that the entries of an array with several axes count as separate items."""
-    return (
+    return Caution(
         f"The {' × '.join(f'{size:,}' for size in shape)} values count as independent items. "
         "If they are related, as pixels of one image are, the intervals are too narrow."
     )

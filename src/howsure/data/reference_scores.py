@@ -8,6 +8,7 @@ import numpy as np
 from howsure.core.checks import check_numbers, check_unused
 from howsure.core.errors import InputError, listing
 from howsure.core.groups import Factor, label_text
+from howsure.core.notes import Caution
 from howsure.core.types import Floats
 from howsure.data.columns import find_column, names_of, read_labels
 from howsure.data.frames import as_frame
@@ -50,7 +51,7 @@ def reference_scores(
         )
     if against.any():
         tasks = sorted((task.levels[i] for i in np.flatnonzero(against)), key=str)
-        notes.append(f"By the reference scores, {better} is worse on {listing(tasks)}.")
+        notes.append(Caution(f"By the reference scores, {better} is worse on {listing(tasks)}."))
     return zero, one
 
 

@@ -28,7 +28,10 @@ class ScoreBins:
         below = cuts.searchsorted(scores)
         codes = 2 * below + (np.append(cuts, np.inf)[below] == scores)
         sizes = np.bincount(codes)
-        positives, lowest = np.bincount(codes[positive], minlength=len(sizes)), sizes + np.inf
+        positives, lowest = (
+            np.bincount(codes[positive], minlength=len(sizes)),
+            np.full(len(sizes), np.inf),
+        )
         np.minimum.at(lowest, codes, scores)
         used = np.flatnonzero(sizes)[::-1]
         return cls(lowest[used], positives[used], (sizes - positives)[used]), codes
@@ -39,7 +42,7 @@ class ScoreBins:
             return self.positives, self.negatives
         starts = [np.zeros(1, np.intp)]
         for counts in (self.positives, self.negatives):
-            reach = np.log(total := max(counts.sum(), 1))
+            reach = np.log(total := max(int(counts.sum()), 1))
             shares = special.expit(np.linspace(-reach, reach, cuts))
             starts.append(counts.cumsum().searchsorted(shares * total))
         edges = np.unique(np.concatenate(starts).clip(max=len(self.thresholds) - 1))

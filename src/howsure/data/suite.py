@@ -9,6 +9,7 @@ from scipy import special
 
 from howsure.core.errors import Fix, InputError, counted, listing
 from howsure.core.groups import Factor, crossed, label_text
+from howsure.core.notes import Caution
 from howsure.core.types import Floats, Integers
 from howsure.data.observations import Observations
 from howsure.data.runs import refuse_repeats
@@ -157,7 +158,7 @@ def _sharing_note(model: Factor, seed: Factor, cell: Integers, values: Floats) -
         if _is_sorted(values[rows], cell[rows])
     ]
     if ranked:
-        return (
+        return Caution(
             "Scores with one seed label are taken as one run, but on every task the seeds of "
             f"{listing(sorted(ranked, key=str))} are in order of score. If the table was sorted, "
             "they are ranks and not runs, and the intervals are too wide: say shared_runs=False."

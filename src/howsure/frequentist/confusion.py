@@ -33,4 +33,4 @@ def paired_differences(
     covariance = (influence[:half] * influence[half:]) @ counts + unseen
     correlations = covariance / np.sqrt(variance[:half] * variance[half:])
     rows = zip(intervals[:half], intervals[half:], correlations, strict=True)
-    return [difference_of_intervals(*row) for row in rows]
+    return [difference_of_intervals(a, b, correlation=r) for a, b, r in rows]

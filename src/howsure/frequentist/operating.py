@@ -12,7 +12,7 @@ from howsure.frequentist.proportions import wilson_ends
 
 
 class Curve(NamedTuple):
-    """The names of the axes. `along` says whether x is a share of the positives and the negatives."""
+    """The axes' names, and whether x is a share of the positives and of the negatives."""
 
     x: str
     y: str

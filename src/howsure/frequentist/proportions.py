@@ -256,7 +256,7 @@ def _fisher(a: float, n_a: float, b: float, n_b: float) -> float:
     return min(float(chances[chances <= chances[int(a - first)] * (1 + 1e-9)].sum()), 1.0)
 
 
-def difference_of_intervals(a: Interval, b: Interval, correlation: float = 0) -> Interval:
+def difference_of_intervals(a: Interval, b: Interval, *, correlation: float = 0) -> Interval:
     """Combine intervals of one level by recovering their variances (MOVER; Zou and Donner 2008)."""
 
     def margin(first: float, second: float) -> float:

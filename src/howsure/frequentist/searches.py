@@ -4,6 +4,7 @@ import numpy as np
 from scipy import special, stats
 
 from howsure.core.interval import Interval
+from howsure.core.notes import Caution
 from howsure.core.types import Bounds, Floats
 
 # A trend in the rows' order is noted below this p-value.
@@ -33,7 +34,7 @@ def order_trend(scores: Floats, better: str) -> list[str]:
     if (np.diff(signed) >= 0).all():
         return []
     trend = stats.spearmanr(np.arange(len(scores)), signed, alternative="greater")
-    note = (
+    note = Caution(
         "Later rows score better. If the search adapted to its scores, or was cut off partway "
         "through a grid, the best of n does not hold: give adaptive=True."
     )

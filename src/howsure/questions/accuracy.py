@@ -122,12 +122,13 @@ def accuracy(
     --------
     >>> import howsure as hs
     >>> hs.accuracy(873, 1000)
+    The accuracy is estimated at 87.3%, and lies between 85.1% and 89.3% with probability 95%.
+    <BLANKLINE>
     accuracy 87.3% (873 of 1,000)       95% interval
       credible     HPD                  85.1% to 89.3%
       credible     equal-tailed         85.1% to 89.2%
       confidence   Wilson               85.1% to 89.2%
-    Given these data and a Beta(1, 1) prior, accuracy lies between 85.1% and 89.3% with
-    probability 95%.
+    The items are treated as a random sample. The model has a Beta(1, 1) prior.
     """
     level, generator, notes = check_level(level), check_rng(rng), list[str]()
     check_choice("missing", missing, ("raise", "drop"))
@@ -170,9 +171,10 @@ def accuracy(
         scale = replace(items.scale, percent=False, bounds=UNIT)
         outcomes = _outcomes(items)
         model = outcomes_model(outcomes, weight, belief, "accuracy")
+        about = {"model": items.model or None}
         if isinstance(model, Joint):
             basis = items.basis(weight)
-            about = {"unit": "attempt" if items.attempts.max() > 1 else "item"}
+            about["unit"] = "attempt" if items.attempts.max() > 1 else "item"
     if isinstance(model, BetaBinomial):
         right, size = model.correct[0], model.n[0]
         counts = f"{right:,.0f} of {size:,.0f}" if model.is_whole else f"n = {size:,.0f}"

@@ -244,12 +244,18 @@ def compare(
     )
     result.dropped = [*result.dropped, *dropped]
     result = with_sequence(result, sequence) if sequence else result
-    result.with_prior_checked().described(describe_difference, design.basis)
+    result.with_prior_checked().described(describe_difference, design.basis, _random(a))
     if slicing and by is not None:
         return with_slices(result, slicing)
     if slicing and not sequential:
-        result.summary += fallen_tasks(result, slicing)
+        result.conclusion = " ".join([result.conclusion, *fallen_tasks(result, slicing)])
     return result
+
+
+def _random(a: Any) -> str:
+    if isinstance(a, Result):
+        return "Each result keeps what it treated as random."
+    return "The items, or any clusters of them, are treated as a random sample."
 
 
 def _of_results(a: Result, b: Result, level: float, notes: list[str]) -> Design:

@@ -11,6 +11,7 @@ from howsure.comparisons.quantity import Quantity
 from howsure.core.checks import check_choice, check_count, check_level, check_rng, check_unused
 from howsure.core.errors import InputError
 from howsure.core.interval import Interval, by_method
+from howsure.core.notes import Caution
 from howsure.core.refusals import refusing_once
 from howsure.core.scale import Scale, resolve_bounds, resolve_resolution
 from howsure.core.types import UNBOUNDED, Bounds, Engine, Missing, Rng, Weight
@@ -133,7 +134,7 @@ def mean(
     level, generator, notes = check_level(level), check_rng(rng), list[str]()
     check_choice("serial", serial, (True, False))
     check_choice("missing", missing, ("raise", "drop"))
-    belief, slicing = normal_prior(prior), None
+    belief, slicing, owner = normal_prior(prior), None, None
     if values is None:
         check_unused("without values", score=score, item=item, cluster=cluster, where=where)
         check_unused("without values", ignore=ignore, resolution=resolution, serial=serial or None)
@@ -146,7 +147,7 @@ def mean(
         basis = f"From a standard error of {found.se:.3g}, which is taken as known."
         if n is not None:
             found = replace(found, df=check_count("n", n, minimum=2) - 1)
-            basis = f"From the summary of {n:,.0f} independent values."
+            basis = f"From the summary of {n:,.0f} values, which are treated as a random sample."
         design = _of_summary(found, basis, limits, belief, level)
     else:
         check_unused("together with values", estimate=estimate, se=se, sd=sd, n=n)
@@ -168,6 +169,7 @@ def mean(
             percent=percent,
         )
         notes += items.notes
+        owner = items.model or None
         scale, step = items.scale, resolve_resolution(items.raw, resolution)
         if items.summaries is not None:
             found = reported_mean(items, step)
@@ -191,7 +193,7 @@ def mean(
             notes += _cut_off(design.intervals[0], limits)
     else:
         quantities = outcome_quantities(model, sample, "mean", level, limits, informative)
-    about = {"estimate": design.estimate}
+    about = {"estimate": design.estimate, "model": owner}
     result = Result.of(
         "mean", model, sample, quantities, level, generator, notes, scale=scale, about=about
     )
@@ -240,8 +242,10 @@ def _of_series(
     effective_n = np.clip(values.var(ddof=1) / estimate.se**2, 1, len(values))
     if np.ptp(values) > 0 and (effective_n < 3 or without_trend(values).var() < values.var() / 2):
         notes.append(
-            "The series does not show where it settles. If it is still drifting, it "
-            "has no one mean, and these intervals do not hold."
+            Caution(
+                "The series does not show where it settles. If it is still drifting, it "
+                "has no one mean, and these intervals do not hold."
+            )
         )
     series = Series(values, estimate.se)
     model = StudentMeans.of("mean", estimate, items.scale.bounds, prior=prior, sample=series)

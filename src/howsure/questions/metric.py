@@ -14,6 +14,7 @@ from howsure.core.checks import check_choice, check_count, check_level, check_rn
 from howsure.core.errors import InputError
 from howsure.core.groups import Factor, label_text
 from howsure.core.interval import Interval
+from howsure.core.notes import Caution
 from howsure.core.parallel import check_jobs
 from howsure.core.refusals import end_of_input, refusing_once
 from howsure.core.scale import Scale, is_cost, resolve_better, share_on_bounds
@@ -263,8 +264,10 @@ def _checked(resampled: Resampled, scored: Scored, level: float) -> Resampled:
     notes += resampled.undefined_notes(name)
     if resampled.constant.any() and not statistic.counted:
         notes.append(
-            "The items show no variation in this metric, so its interval is only the least "
-            "that their number or rounding allows."
+            Caution(
+                "The items show no variation in this metric, so its interval is only the least "
+                "that their number or rounding allows."
+            )
         )
     return settled(resampled, name, scored.estimates)
 

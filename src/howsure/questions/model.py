@@ -133,7 +133,7 @@ def model(
         scale=Scale((rows.outcome,), better=better),
         about={"likelihood": likelihood and likelihood.arrays()},
     )
-    result.notes += findings(result, mixed)
+    result.noting(*findings(result, mixed))
     return result.described(describe_model, mixed)
 
 

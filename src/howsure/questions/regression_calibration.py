@@ -9,6 +9,7 @@ from howsure.comparisons.quantity import Quantity
 from howsure.core.checks import check_choice, check_level, check_rng, complete
 from howsure.core.errors import InputError
 from howsure.core.interval import by_method
+from howsure.core.notes import Caution
 from howsure.core.refusals import refusing_once
 from howsure.core.types import POSITIVE, UNIT, Engine, Floats, Missing, Rng
 from howsure.data.bins import check_bins
@@ -205,6 +206,6 @@ def _levels(levels: Any, level: float, forecast: Forecast, notes: list[str]) -> 
             raise InputError(f"levels has {wanted[-1]:g}, but {limit}. Give more draws.")
         notes.append(f"Higher levels are left out, as {limit}.")
     if count < _ENOUGH_DRAWS:
-        notes.append(f"With only {count} draws for each item, the area is understated.")
+        notes.append(Caution(f"With only {count} draws for each item, the area is understated."))
     notes.append("NLL is that of a kernel density estimate, which is rough in the tails.")
     return wanted[wanted <= widest + 1e-12]

@@ -10,6 +10,7 @@ import xarray as xr
 from howsure.comparisons.quantity import Quantity
 from howsure.core.checks import check_level, check_rng
 from howsure.core.errors import InputError, listing, plain
+from howsure.core.notes import Caution
 from howsure.core.scale import resolve_better
 from howsure.core.types import Better, Label, Rng
 from howsure.data.posteriors import read_posterior
@@ -126,8 +127,11 @@ def _diagnose(
         failing = [name for name, one in found.items() if not one.ok]
         where = f" (in {listing(failing, 5)})" if failing else ""
         notes.append(
-            f"These draws fail their checks{where}: {'; '.join(overall.problems)}. The intervals "
-            "may be wrong. Sample for longer or with a higher target_accept, or reparameterise."
+            Caution(
+                f"These draws fail their checks{where}: {'; '.join(overall.problems)}. The "
+                "intervals "
+                "may be wrong. Sample for longer or with a higher target_accept, or reparameterise."
+            )
         )
     for name in {"maxdepth_reached", "reached_max_treedepth"} & set(statistics):
         if count := int(statistics[name].sum()):

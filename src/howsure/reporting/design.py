@@ -9,12 +9,12 @@ import pandas as pd
 
 from howsure.core.checks import check_unused
 from howsure.core.errors import Fix, InputError, Placeholder, counted, listing
-from howsure.core.groups import crossed, first_rows, label_text, repeats, varies_within
+from howsure.core.groups import crossed, first_rows, repeats, varies_within
 from howsure.data.choosing import named_rows
 from howsure.data.columns import matching_columns, plain_name, rows_where
 from howsure.data.frames import Source
 from howsure.data.measures import main_filters, main_metrics
-from howsure.data.names import names_items
+from howsure.data.names import columns_named, names_items
 from howsure.data.numbers import parse_numbers, read_scores
 from howsure.data.observations import Question, one_or_all
 from howsure.data.observe import scored_rows
@@ -32,7 +32,7 @@ _FEWEST_STEPS = 5
 
 @dataclass(frozen=True)
 class Experiment:
-    """An analysis with its arguments, and sentences on what led to it. `subject` is what is scored.
+    """An analysis with its arguments, and sentences on what led to it.
 
     The analysis finds the same roles as the report did, so `options` has only what it needs.
     """
@@ -40,9 +40,10 @@ class Experiment:
     analysis: str
     arguments: tuple[Any, ...]
     options: Mapping[str, Any]
-    subject: str
     found: list[str]
     notes: tuple[str, ...] = field(default_factory=tuple)
+    # The options of `classifier`, where the data has labels and predictions.
+    classifier: Mapping[str, Any] | None = None
 
 
 def design_of(source: Source, given: Mapping[str, Any], shared: Mapping[str, Any]) -> Experiment:
@@ -85,7 +86,13 @@ def design_of(source: Source, given: Mapping[str, Any], shared: Mapping[str, Any
         options["config"] = options.pop("model")
     elif analysis in ("accuracy", "mean", "compare"):
         options = _without_task(options, rows, one_model=analysis != "compare")
-    return Experiment(analysis, (source,), options, layout.subject, found, rows.notes)
+    classifier = None
+    if analysis == "accuracy" and rows.of("truth") and not given["cluster"]:
+        labels, predictions = rows.of("truth")[0], columns_named(source.frame, "prediction")
+        # Free answers are mostly unlike each other, and are no classes.
+        if len(predictions) == 1 and 2 * rows.count(labels) <= len(rows.frame):
+            classifier = {"data": source, "labels": labels, "predictions": predictions[0]}
+    return Experiment(analysis, (source,), options, found, rows.notes, classifier)
 
 
 def of_votes(source: Source, given: Mapping[str, Any]) -> Experiment | None:
@@ -94,7 +101,7 @@ def of_votes(source: Source, given: Mapping[str, Any]) -> Experiment | None:
         return None
     check_unused("with votes", **{k: v for k, v in given.items() if k != "cluster"})
     found = [f"{counted(len(source.frame), 'vote')} between pairs of models."]
-    return Experiment("arena", (source,), {"cluster": given["cluster"]}, "rating", found)
+    return Experiment("arena", (source,), {"cluster": given["cluster"]}, found)
 
 
 @dataclass(frozen=True)
@@ -108,13 +115,6 @@ class _Layout:
         if role == self.wide:
             return len(self.rows.of("score"))
         return self.rows.count(*self.rows.of(role))
-
-    @property
-    def subject(self) -> str:
-        names = self.metrics or self.rows.of("score")
-        if self.rows.of("truth"):
-            return "accuracy"
-        return label_text(names[0]) if len(names) == 1 else "score"
 
     @property
     def metrics(self) -> list[str]:

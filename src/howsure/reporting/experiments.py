@@ -6,7 +6,7 @@ from typing import Any
 
 from howsure.core.errors import counted, listing
 from howsure.core.scale import is_cost
-from howsure.data.columns import factor_of, is_setting, names_of, plain_name, unprefixed
+from howsure.data.columns import factor_of, is_setting, names_of, unprefixed
 from howsure.data.frames import Source
 from howsure.data.names import columns_named, has_role_name
 from howsure.data.numbers import parse_numbers
@@ -52,9 +52,7 @@ def _of_sizes(source: Source, given: Mapping[str, Any]) -> Experiment | None:
     ):
         return None
     found = [f"The loss is column {losses[0]!r}, and the sizes are {listing(x)}."]
-    return Experiment(
-        "scaling_law", (source,), {"y": losses[0], "x": x}, plain_name(losses[0]), found
-    )
+    return Experiment("scaling_law", (source,), {"y": losses[0], "x": x}, found)
 
 
 def _of_settings(source: Source, given: Mapping[str, Any]) -> Experiment | None:
@@ -70,6 +68,4 @@ def _of_settings(source: Source, given: Mapping[str, Any]) -> Experiment | None:
     if trials < FEWEST_TRIALS or trials <= _MOSTLY * runs or has_folds:
         return None
     found = [f"A search of {counted(trials, 'trial')}, over {listing(settings)}."]
-    return Experiment(
-        "sweep", (source,), {"score": given["score"], "settings": settings}, "score", found
-    )
+    return Experiment("sweep", (source,), {"score": given["score"], "settings": settings}, found)

@@ -48,7 +48,7 @@ def of_files(data: Any, metric: Any) -> Experiment | None:
         f"They are scored by {metric}. score= can name another metric.",
     ]
     arguments = metric, references, systems if len(systems) > 1 else outputs[0]
-    return Experiment("metric", arguments, {}, str(metric), found)
+    return Experiment("metric", arguments, {}, found)
 
 
 def of_columns(source: Source, given: Mapping[str, Any]) -> Experiment | None:
@@ -63,7 +63,7 @@ def of_columns(source: Source, given: Mapping[str, Any]) -> Experiment | None:
     if given["score"] is None and len(confidence) == len(predicted) == 1:
         options |= {"predicted": predicted[0], "confidence": confidence[0]}
         found.append(f"The prediction is {predicted[0]!r}, with the confidence {confidence[0]!r}.")
-        return Experiment("calibration", (), options, "calibration error", found)
+        return _of_classifier(options, found)
     probabilities = _probability_columns(source, truth[0]) if given["score"] is None else []
     if not probabilities and len(predicted) == 1:
         said, true = (parse_numbers(frame[column]).dropna() for column in (predicted[0], truth[0]))
@@ -72,17 +72,20 @@ def of_columns(source: Source, given: Mapping[str, Any]) -> Experiment | None:
         if not (said.between(0, 1).all() and frame[truth[0]].nunique() <= 2):
             found.append(f"The prediction is {predicted[0]!r}, which is scored by its RMSE.")
             arguments = "rmse", truth[0], predicted[0]
-            return (
-                Experiment("metric", arguments, {"data": source}, "rmse", found)
-                if len(true)
-                else None
-            )
+            return Experiment("metric", arguments, {"data": source}, found) if len(true) else None
         probabilities = predicted
     if not probabilities:
         return None
     found.append(f"The probabilities are in {listing(probabilities)}.")
     options["probabilities"] = probabilities
-    return Experiment("calibration", (), options, "calibration error", found)
+    return _of_classifier(options, found)
+
+
+def _of_classifier(options: Mapping[str, Any], found: list[str]) -> Experiment:
+    """`calibration` with these options, and `classifier` with the same."""
+    renamed = dict.fromkeys(("predicted", "probabilities"), "predictions")
+    beside = {renamed.get(name, name): value for name, value in options.items()}
+    return Experiment("calibration", (), options, found, classifier=beside)
 
 
 def _inside(path: Path) -> list[Path]:
@@ -108,7 +111,7 @@ def _of_arrays(files: list[Path]) -> Experiment | None:
     if "labels" not in options or len(set(options.values())) != len(options) or len(options) != 2:
         return None
     found = [f"The {option} are in {file.name!r}." for option, file in options.items()]
-    return Experiment("calibration", (), options, "calibration error", found)
+    return _of_classifier(options, found)
 
 
 def _probability_columns(source: Source, truth: Any) -> list[Any]:

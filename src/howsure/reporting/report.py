@@ -18,11 +18,13 @@ from howsure.core.types import Better, Missing, Rng
 from howsure.data.choosing import source_of
 from howsure.data.columns import names_of
 from howsure.data.formats.paths import is_paths
+from howsure.questions.classifier import classifier
+from howsure.questions.load import load
 from howsure.reporting.design import Experiment, design_of, of_votes
 from howsure.reporting.experiments import of_experiment
+from howsure.reporting.leader import comparisons
 from howsure.reporting.page import bullets, code, image, page
 from howsure.reporting.predictions import of_columns, of_files
-from howsure.reporting.wording import comparisons, conclusion, methods
 from howsure.results.document import Block, Printable, as_html
 from howsure.results.result import Result
 
@@ -49,9 +51,11 @@ class Report(Printable):
     inferred: Sequence[str]
     conclusion: str
     html: str
+    classifier: Result | None = None
 
     def blocks(self) -> list[Block]:
-        return [*self.inferred, "", *self.result.blocks(), "", self.conclusion]
+        first = [*self.classifier.blocks(), ""] if self.classifier else []
+        return [*first, *self.result.blocks(), *[""] * bool(self.inferred), *self.inferred]
 
 
 @refusing_once
@@ -87,8 +91,9 @@ def report(
 
     Parameters
     ----------
-    data, *paths : paths or data frame
-        Files or folders of tables, evaluation logs, or systems' outputs.
+    data, *paths : paths, data frame or Result
+        Files or folders of tables, evaluation logs, or systems' outputs. A Result, or a file that
+        one was saved to, is shown as it is, and takes only `output` and `rope`.
     output : path, optional
         Where to write the page. It must not be an input.
     score : column or list of columns, optional
@@ -127,13 +132,14 @@ def report(
     Returns
     -------
     Report
-        With the `result`, what was `inferred`, the `conclusion` and the page's `html`.
+        With the `result`, what was `inferred`, the `conclusion` and the page's `html`. For
+        labels and predictions, `classifier` has that analysis too.
 
     Examples
     --------
     >>> from importlib.resources import files
     >>> import howsure as hs
-    >>> hs.report(files("howsure") / "examples" / "digits.csv").conclusion
+    >>> hs.report(files("howsure") / "examples" / "digits.csv").conclusion[:79]
     "On accuracy, these data can't tell which of mlp-64 and forest is the best of 4."
     """
     data = [*names_of(data), *paths] if is_paths(data) else data
@@ -150,6 +156,13 @@ def report(
         "columns": check_choice("columns", columns, (None, "model")),
     }
     shared = {"where": where, "missing": missing, "ignore": ignore, "level": level, "rng": rng}
+    if is_paths(data) and len(data) == 1 and os.fspath(data[0]).lower().endswith(".nc"):
+        data = load(data[0])
+    if isinstance(data, Result):
+        changed = {"level": None if level == 0.95 else level, "rng": rng or None}
+        changed["missing"] = None if missing == "raise" else missing  # type: ignore[assignment]
+        check_unused("with a Result", **given, **changed, better=better, where=where, ignore=ignore)
+        return _written(data, None, [], [], rope, output)
     if (design := of_files(data, score)) is None:
         source = source_of(data, *given.values(), where)
         design = (
@@ -158,24 +171,52 @@ def report(
             or of_experiment(source, given)
             or design_of(source, given, shared)
         )
-    result = _analyse(design, shared, better, rope)
+    result, beside = _analyse(design, shared, better, rope), None
     inferred = [*design.found, f"The analysis is howsure.{design.analysis}."]
-    headline = conclusion(result, design.subject)
+    if design.classifier is not None:
+        try:
+            beside = classifier(**design.classifier, **shared)
+            inferred.append("Each class's figures are from howsure.classifier.")
+        except InputError as reason:
+            inferred.append(f"There are no figures for each class. {reason}")
+    command = code(_command(data, given | {"better": better, "rope": rope} | shared))
+    return _written(result, beside, inferred, [command], rope, output)
+
+
+def _written(
+    result: Result,
+    beside: Result | None,
+    inferred: list[str],
+    command: list[str],
+    rope: float | None,
+    output: str | os.PathLike[str] | None,
+) -> Report:
+    """The page of a result, led by any classifier's."""
+    shown = [beside, result] if beside else [result]
+    # An accuracy's conclusion is in the classifier's, but it alone names the model.
+    leading = [result] if result.analysis == "accuracy" else shown
+    headline = " ".join(one.headline for one in leading) or f"A result of {result.analysis}"
+    paragraphs = [] if result.is_migrated else [one.methods() for one in shown]
     sections = {
-        "Results": [as_html(result.blocks()), *_plots(result)],
+        "Classes": _results(beside, headline) if beside else [],
+        "Results": _results(result, headline),
         "Comparisons": [as_html(blocks)] if (blocks := comparisons(result, rope)) else [],
-        "What the data is": [bullets(inferred)],
+        "What the data is": [bullets(inferred)] * bool(inferred),
         "Model checks": _checks(result),
-        "Methods": [as_html([methods(result, _model_of(result, design))])],
-        "To reproduce": [
-            code(_command(data, given | {"better": better, "rope": rope} | shared)),
-            as_html([_versions()]),
-        ],
+        "Methods": [as_html(paragraphs)] * bool(paragraphs),
+        "To reproduce": [*command, as_html([_versions()])],
     }
     html = page(headline, sections)
     if output is not None:
         write_text(output, html)
-    return Report(result, inferred, headline, html)
+    return Report(result, inferred, headline, html, beside)
+
+
+def _results(result: Result, headline: str) -> list[str]:
+    blocks = [
+        one for one in result.details().blocks() if not (isinstance(one, str) and one in headline)
+    ]
+    return [as_html(blocks), *_plots(result)]
 
 
 def _analyse(
@@ -198,14 +239,7 @@ def _analyse(
     options |= {
         name: value for name, value in {"better": better, "rope": rope}.items() if name in takes
     }
-    result = function(*design.arguments, **options)
-    result.notes += [str(note) for note in design.notes if note not in result.notes]
-    return result
-
-
-def _model_of(result: Result, design: Experiment) -> str:
-    """Any question takes the model of a seed study where its data has seeds."""
-    return "seeds" if result.fitted.analysis == "seeds" else design.analysis
+    return function(*design.arguments, **options).noting(*design.notes)
 
 
 def _plots(result: Result) -> list[str]:
@@ -221,7 +255,15 @@ def _plots(result: Result) -> list[str]:
         plots.append(image(result.plot("best_of"), "The best score to expect from each budget"))
     if "profile" in own_plots(result):
         plots.append(image(result.plot("profile"), "The share of runs above each score"))
-    if any(quantity.name == "share" for quantity in result.quantities):
+    if result.about.get("class_bins"):
+        plots.append(image(result.plot("roc"), "ROC curves with their bands"))
+        plots.append(image(result.plot("precision_recall"), "Precision by recall"))
+    if result.about.get("confidence_bins"):
+        plots.append(image(result.plot("risk_coverage"), "The error rate of the surest answers"))
+    names = {quantity.name for quantity in result.quantities}
+    if "slice" in names:
+        plots.append(image(result.plot("slice"), "The intervals of each slice"))
+    if {"share", "sd"} <= names and main.name != "sd":
         plots.append(image(result.plot("sd"), "The sd of each source, as in the table above"))
     return plots
 

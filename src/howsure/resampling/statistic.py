@@ -106,7 +106,7 @@ class Statistic(ABC):
         return replace(self, scheme=scheme)
 
     def unit_sums(self) -> Floats | None:
-        """What each unit adds to `reduce` of the sample, if that is known without a pass for each."""
+        """What each unit adds to `reduce` of the sample, if one pass can tell."""
         return None
 
     def draw_prior(

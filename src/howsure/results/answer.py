@@ -12,17 +12,19 @@ from howsure.comparisons.verdicts import Contrast, Verdict
 from howsure.core.checks import check_choice, check_number
 from howsure.core.errors import InputError, listing
 from howsure.core.interval import SIMULTANEOUS, Interval
-from howsure.core.notes import caveat
+from howsure.core.notes import Caution, caveat
 from howsure.core.scale import Scale
 from howsure.core.types import Better, Floats, Label
 from howsure.inference.diagnostics import EXACT, Diagnostics
 from howsure.models.base import Model
 from howsure.models.symptoms import alarms
-from howsure.results.document import Block, Printable
+from howsure.results.document import Block, Description, Document, Printable, Table
 
 if TYPE_CHECKING:
     import pandas as pd
 
+# Longer tables are cut when a Result is printed.
+PRINTED_ROWS = 25
 COLUMNS = ("quantity", "label", "kind", "method", "estimate", "lower", "upper", "level", "p_value")
 
 
@@ -46,8 +48,12 @@ class Answer(Printable):
     model : Model, optional
     latent : mapping of str to array
         Draws of the model's other variables, as (draw, label).
-    summary : list of Block
-        What is printed before the notes.
+    conclusion, random : str
+        The answer in words, and what was treated as random.
+    summary, further : list of Block
+        What is printed between those two, and what `details` adds.
+    notes, warnings : list of str
+        What was taken or assumed; and those notes that say why the answer may be wrong.
     about : mapping
         Plain facts for plots and contrasts.
     is_migrated : bool
@@ -70,6 +76,10 @@ class Answer(Printable):
     about: Mapping[str, Any] = field(default_factory=dict)
     origin: Origin | None = None
     is_migrated: bool = False
+    conclusion: str = ""
+    random: str = ""
+    further: list[Block] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
     def credible(
         self, quantity: str | None = None, label: Label = None, method: str | None = None
@@ -215,6 +225,18 @@ class Answer(Printable):
         chances = chance_of_best(found.draws, self.direction(found))
         return dict(zip(found.labels, chances.tolist(), strict=True))
 
+    def details(self) -> Document:
+        """Everything that there is to print: what the Result shows, its further tables and rows.
+
+        Examples
+        --------
+        >>> import howsure as hs
+        >>> "a new run" in str(hs.seeds([0.81, 0.83, 0.82]).details())
+        True
+        """
+        further = ["", *self.further, ""] if self.further else []
+        return Document([*self._opening(), *self.summary, *further, *self._closing()])
+
     # What follows serves the analyses and displays.
 
     @property
@@ -232,9 +254,10 @@ class Answer(Printable):
         """The draws of every quantity and latent variable, as (draw, label)."""
         return {quantity.name: quantity.draws for quantity in self.quantities} | dict(self.latent)
 
-    def described(self, describe: Callable[..., list[Block]], *arguments: Any) -> Self:
+    def described(self, describe: Callable[..., Description], *arguments: Any) -> Self:
         """Keep what a function of this result and these arguments has to say, for printing."""
-        self.summary = describe(self, *arguments)
+        self.conclusion, summary, self.random, further = describe(self, *arguments)
+        self.summary, self.further = list(summary), list(further)
         return self
 
     def derived(
@@ -256,9 +279,19 @@ class Answer(Printable):
             contrast=contrast,
             latent={},
             summary=[],
+            further=[],
+            warnings=list(self.warnings),
             about={},
             origin=Origin(self, step, arguments),
         )
+
+    def noting(self, *notes: str) -> Self:
+        """Add those notes that are new. A `Caution` is also one of the `warnings`."""
+        for note in notes:
+            if note not in self.notes:
+                self.notes.append(str(note))
+                self.warnings += [str(note)] * isinstance(note, Caution)
+        return self
 
     def generator(self) -> np.random.Generator:
         """A new generator for work done after the fit, so that repeating it changes nothing."""
@@ -268,21 +301,35 @@ class Answer(Printable):
         """Run the model's cheap checks, and put any misfit in the notes."""
         assert self.model is not None
         symptoms = self.model.symptoms(self.named_draws, self.generator())
-        self.notes += [symptom.finding for symptom in alarms(symptoms)]
-        return self
+        return self.noting(*(Caution(symptom.finding) for symptom in alarms(symptoms)))
 
     def with_prior_checked(self) -> Self:
         """Under an informative prior, note if the data contradicts it."""
         if self.model is not None and any(quantity.uses_median for quantity in self.quantities):
             symptoms = self.model.symptoms(self.named_draws, self.generator())
             conflicts = [one for one in symptoms if one.is_of_prior]
-            self.notes += [one.finding for one in alarms(conflicts)]
+            self.noting(*(Caution(one.finding) for one in alarms(conflicts)))
         return self
 
     def blocks(self) -> list[Block]:
-        """Everything that is printed."""
-        limit = [caveat(self.dropped)] if self.dropped else []
-        return [*self.summary, *limit, *(f"Note: {note}" for note in self.notes)]
+        """What is printed: the conclusion, any warnings, the main table and what was assumed."""
+        summary = [one.cut(PRINTED_ROWS) if isinstance(one, Table) else one for one in self.summary]
+        has_more = bool(self.further) or summary != self.summary
+        hint = ["details() or --details has more."] * has_more
+        return [*self._opening(), *summary, *self._closing(), *hint]
+
+    @property
+    def headline(self) -> str:
+        """The conclusion, with what limits it if some scores never came."""
+        return " ".join(filter(None, [self.conclusion, caveat(self.dropped)]))
+
+    def _opening(self) -> list[Block]:
+        warnings = [Caution(f"WARNING: {one}") for one in self.warnings]
+        return [*filter(None, [self.headline]), *warnings, ""]
+
+    def _closing(self) -> list[Block]:
+        notes = (f"Note: {note}" for note in self.notes if note not in self.warnings)
+        return [*filter(None, [self.random]), *notes]
 
     def rows(self) -> list[dict[str, Any]]:
         """The rows of `table()`, without pandas."""

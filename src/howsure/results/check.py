@@ -68,13 +68,14 @@ class Check(Printable):
         columns = ["statistic", "observed", "lower", "upper", "tail_probability", "ok"]
         return pd.DataFrame(self._rows(), columns=columns)
 
-    def plot(self, kind: str = "posterior") -> "Figure":
+    def plot(self, kind: str = "posterior", *, ax: Any = None) -> "Figure":
         """The data beside "posterior" or "prior" simulations, or the "statistics"."""
         from howsure.results.plots.check import plot_predictive, plot_symptoms
+        from howsure.results.plots.figures import drawn
 
         if check_choice("kind", kind, ("posterior", "prior", "statistics")) == "statistics":
-            return plot_symptoms(self.symptoms)
-        return plot_predictive(self.idata, self.outcome, kind)
+            return drawn(ax, plot_symptoms, self.symptoms)
+        return drawn(ax, plot_predictive, self.idata, self.outcome, kind)
 
     def blocks(self) -> list[Block]:
         rows = [

@@ -20,7 +20,7 @@ from howsure.resampling.resampled import Resampled
 
 @dataclass(frozen=True, eq=False)
 class ClassArea:
-    """One class's bins, draws and intervals for each classifier. A difference's intervals follow."""
+    """One class's bins, draws and intervals for each classifier, and then any difference's."""
 
     bins: Sequence[ScoreBins]
     draws: Floats

@@ -12,11 +12,14 @@ from howsure.core.interval import SIMULTANEOUS, Interval
 from howsure.core.types import Label
 from howsure.results.answer import Answer
 from howsure.results.digits import Digits, chance, level_text, p_value_text, rank_text
-from howsure.results.document import Block, Table
+from howsure.results.document import Block, Description, Table
 
-# Longer tables are cut when printed; `table()` has every row.
-MOST_ROWS = 25
-
+# Longer tables are cut even in the details; `table()` has every row.
+MOST_ROWS = 200
+# A label whose interval is this many times wider or narrower than most has digits of its own.
+_APART = 10
+ITEMS_ARE_RANDOM = "The items are treated as a random sample."
+_BOTH = "HPD, equal-tailed"
 _METHOD_NAMES = {
     "hpd": "HPD",
     "eti": "equal-tailed",
@@ -49,11 +52,24 @@ def method_name(method: str) -> str:
     return _METHOD_NAMES.get(method, method)
 
 
-def digits_for(result: Answer, quantity: Quantity, position: int = 0) -> Digits:
-    """The rounding of the label at `position`. Labels with one unit share their typical one."""
-    hpd = quantity.credible(result.level, "hpd")
-    width = hpd[position].width if quantity.own_units else np.median([one.width for one in hpd])
-    return Digits.supporting(float(width), result.diagnostics.ess, quantity.percent)
+def digits_for(result: Answer, quantity: Quantity, position: int | None = None) -> Digits:
+    """The rounding of the label at `position`, or of most. Labels of like size share theirs."""
+    width = quantity.typical_width(result.level)
+    if position is not None or quantity.own_units:
+        own = quantity.credible(result.level, "hpd")[position or 0].width
+        width = own if quantity.own_units or not width / _APART < own < width * _APART else width
+    return Digits.supporting(width, result.diagnostics.ess, quantity.percent)
+
+
+def score_name(result: Answer) -> str:
+    """What the fit's scores are, as their user would call them."""
+    fitted = result.fitted
+    if name := fitted.about.get("title") or fitted.about.get("score"):
+        return str(name)
+    name, is_share = fitted.scale.name, fitted.compared.percent
+    if name is None or (is_share and str(name).lower() in ("correct", "score")):
+        return "accuracy" if is_share else "score"
+    return label_text(name)
 
 
 def estimate_text(result: Answer, quantity: Quantity, position: int = 0) -> str:
@@ -68,16 +84,33 @@ def interval_table(result: Answer, quantity: Quantity, heading: str) -> Table:
         [f"  {interval.kind:<13}{method_name(interval.method):<18}", _with_p(digits, interval)]
         for interval in result.shown(quantity, 0)
     ]
+    if not quantity.is_rank and rows[0][1] == rows[1][1]:
+        rows[:2] = [[f"  {'credible':<13}{_BOTH:<18}", rows[0][1]]]
     return Table([heading, f"{level_text(result.level)} interval"], rows)
 
 
-def statement(result: Answer, quantity: Quantity, given: str, subject: str) -> str:
-    """The sentence that says what the HPD interval means."""
+def statement(result: Answer, quantity: Quantity, subject: str) -> str:
+    """The conclusion about one number, which says what its HPD interval means."""
     digits, interval = digits_for(result, quantity), quantity.credible(result.level, "hpd")[0]
     place = f"between {digits(interval.lower)} and {digits(interval.upper)}"
     if interval.segments:
         place = f"within {digits.span(interval)}"
-    return f"Given {given}, {subject} lies {place} with probability {level_text(result.level)}."
+    return (
+        f"{subject} is estimated at {estimate_text(result, quantity)}, and lies {place} with "
+        f"probability {level_text(result.level)}."
+    )
+
+
+def of_model(result: Answer) -> str:
+    """Such as " of resnet50", where the data names its one model."""
+    name = result.about.get("model")
+    return "" if name is None else f" of {label_text(name)}"
+
+
+def credible_columns(level: float, hpd: list[str], eti: list[str]) -> dict[str, list[str]]:
+    """Both kinds of credible interval, in one column where they print alike."""
+    title = f"{level_text(level)} credible\n"
+    return {title + _BOTH: hpd} if hpd == eti else {f"{title}HPD": hpd, f"{title}equal-tailed": eti}
 
 
 def with_interval(result: Answer, quantity: Quantity, position: int = 0) -> str:
@@ -101,10 +134,10 @@ def label_table(
     hpd, eti = quantity.credible(result.level, "hpd"), quantity.credible(result.level, "eti")
     method, confidence = quantity.recommended_method, quantity.recommended
     estimates = quantity.estimates(result.level)
+    spans = ([digits[i].span(intervals[i]) for i in shown] for intervals in (hpd, eti))
     columns = {
         quantity.name: [digits[i](estimates[i]) for i in shown],
-        f"{level} credible\nHPD": [digits[i].span(hpd[i]) for i in shown],
-        f"{level} credible\nequal-tailed": [digits[i].span(eti[i]) for i in shown],
+        **credible_columns(result.level, *spans),
     }
     if method:
         columns[f"{level} confidence\n{method_name(method)}"] = [
@@ -124,18 +157,17 @@ def column_table(
         [label_text(label), *(cells[i] for cells in columns.values())]
         for i, label in enumerate(labels[:MOST_ROWS])
     ]
-    table = Table([heading, *columns], rows, "<" + ">" * len(columns), frozenset(bold))
-    hidden = len(labels) - MOST_ROWS
-    return (
-        [table, f"... and {hidden:,} more; table() or --json has all."] if hidden > 0 else [table]
-    )
+    align, hidden = "<" + ">" * len(columns), len(labels) - len(rows)
+    return [Table([heading, *columns], rows, align, frozenset(bold), hidden)]
 
 
 def estimate_cells(result: Answer, quantity: Quantity) -> list[str]:
     """Each label's estimate and HPD interval, as "76% (72% to 81%)"."""
-    digits, spans = digits_for(result, quantity), quantity.credible(result.level, "hpd")
-    pairs = zip(quantity.estimates(result.level), spans, strict=True)
-    return [f"{digits(value)} ({digits.span(span)})" for value, span in pairs]
+    spans, cells = quantity.credible(result.level, "hpd"), []
+    for i, estimate in enumerate(quantity.estimates(result.level)):
+        digits = digits_for(result, quantity, i)
+        cells.append(f"{digits(estimate)} ({digits.span(spans[i])})")
+    return cells
 
 
 def quantity_columns(result: Answer, heading: str, titles: dict[str, str]) -> list[Block]:
@@ -150,7 +182,7 @@ def quantity_columns(result: Answer, heading: str, titles: dict[str, str]) -> li
     return column_table(heading, labels, columns) if columns else []
 
 
-def describe_any(result: Answer) -> list[Block]:
+def describe_any(result: Answer) -> Description:
     """Every quantity in turn, for a result with no text of its own."""
     blocks: list[Block] = []
     for quantity in result.quantities:
@@ -159,15 +191,42 @@ def describe_any(result: Answer) -> list[Block]:
         elif not quantity.labels:
             heading = f"{label_text(quantity.name)} {estimate_text(result, quantity)}"
             blocks += [interval_table(result, quantity, heading), ""]
-    return blocks[:-1]
+    main = result.compared
+    conclusion = "" if len(main) > 1 else statement(result, main, f"The {label_text(main.name)}")
+    return Description(conclusion, blocks[:-1], result.random)
 
 
-def ranking_table(result: Answer, quantity: Quantity, heading: str) -> list[Block]:
-    """`label_table` with ranks and chances of being best, and which differences are real."""
+def ranking(result: Answer, quantity: Quantity, heading: str, subject: str) -> Description:
+    """Which label is best at `subject`, the table of all, and which differences are real."""
+    if len(quantity) == 1:
+        owner = f" of {label_text(quantity.labels[0])}" if quantity.labels else ""
+        owner *= quantity.labels != (result.about.get("score"),)
+        title = f"{quantity.name} {estimate_text(result, quantity)}"
+        table = interval_table(result, quantity, title)
+        return Description(statement(result, quantity, f"The {subject}{owner}"), [table], "")
     extra = rank_columns(result, quantity) if quantity.baseline is None else {}
-    bold = emphasised(result, quantity)
-    table = label_table(result, quantity, heading, extra, bold)
-    return [*table, "", *_real_differences(result, quantity)]
+    scores = label_table(result, quantity, heading, extra, emphasised(result, quantity))
+    if quantity.baseline is not None:
+        finding, gaps = _against_baseline(result, quantity)
+        return Description(f"On {subject}, {finding}", gaps, "", scores)
+    further = _real_differences(result, quantity)
+    return Description(leader_sentence(result, quantity, subject), scores, "", further)
+
+
+def leader_sentence(result: Answer, quantity: Quantity, subject: str) -> str:
+    """Which label is best, or which may be."""
+    best = contenders(result, quantity) or list(range(len(quantity)))
+    names, count = [label_text(label) for label in quantity.labels], len(quantity)
+    sign = 1 if result.direction(quantity) == "higher" else -1
+    estimates = quantity.estimates(result.level)
+    first = max(best, key=lambda i: sign * estimates[i])
+    score = with_interval(result, quantity, first)
+    if len(best) == 1:
+        place = f"better than {names[1 - first]}" if count == 2 else f"the best of {count:,}"
+        return f"On {subject}, {names[first]} is {place}, at {score}."
+    rivals = name_list([names[i] for i in best], 5)
+    doubt = f"which of {rivals} is " + ("better" if count == 2 else f"the best of {count:,}")
+    return f"On {subject}, these data can't tell {doubt}. The leader, {names[first]}, has {score}."
 
 
 def rank_columns(result: Answer, quantity: Quantity) -> dict[str, list[str]]:
@@ -215,6 +274,23 @@ def verdicts_against_zero(result: Answer, quantity: Quantity) -> list[str]:
     return [above if one.lower > 0 else below if one.upper < 0 else "unclear" for one in judged]
 
 
+def clear_terms(result: Answer, coefficients: Quantity, outcome: str) -> str:
+    """Which terms an outcome rises or falls with, each judged by itself."""
+    labels, intervals = coefficients.labels, coefficients.credible(result.level, "eti")
+    terms = {label_text(x): one for x, one in zip(labels, intervals, strict=True)}
+    terms = {name: one for name, one in terms.items() if name.lower() != "intercept"}
+    if not terms:
+        return statement(result, coefficients, f"The intercept of {outcome}")
+    sides = {
+        "is higher with": [name for name, one in terms.items() if one.lower > 0],
+        "is lower with": [name for name, one in terms.items() if one.upper < 0],
+        "shows no clear change with": [name for name, one in terms.items() if 0 in one],
+    }
+    parts = [f"{verb} {name_list(names, 4)}" for verb, names in sides.items() if names]
+    scope = f"{level_text(result.level)} credible" + " for each term by itself" * (len(terms) > 1)
+    return f"{outcome} {'; it '.join(parts)} ({scope})."
+
+
 def name_list(names: Sequence[str], most: int = 6) -> str:
     """Names as "a, b and c", counting those past `most`."""
     if len(names) > most:
@@ -227,8 +303,6 @@ def _real_differences(result: Answer, quantity: Quantity) -> list[Block]:
     names = [label_text(label) for label in quantity.labels]
     beats = quantity.band(result.level).beats(result.direction(quantity))
     pairs, scope = len(names) * (len(names) - 1) // 2, f"{level_text(result.level)} credible"
-    if quantity.baseline is not None:
-        return _against_baseline(result, quantity)
     if pairs > 1:
         scope += f" for all {pairs:,} pairs at once, as are the ranks"
     if not beats.any():
@@ -247,21 +321,27 @@ def _real_differences(result: Answer, quantity: Quantity) -> list[Block]:
     return lines
 
 
-def _against_baseline(result: Answer, quantity: Quantity) -> list[Block]:
+def _against_baseline(result: Answer, quantity: Quantity) -> tuple[str, list[Block]]:
     level = result.level
     assert quantity.baseline is not None
     others = [i for i in range(len(quantity)) if i != quantity.baseline]
     gaps = [Comparisons(quantity, level).difference(i, quantity.baseline) for i in others]
     digits = digits_for(result, gaps[0])
-    columns = {
+    columns: dict[str, list[str]] = {
         "difference": [digits(gap.estimates(level)[0]) for gap in gaps],
         f"{level_text(level)} credible\nall at once": [
             digits.span((gap.simultaneous or gap.credible(level, "eti"))[0]) for gap in gaps
         ],
         "verdict": [Contrast("", "").verdict(gap, result.better, level) for gap in gaps],
     }
-    heading = f"against {label_text(quantity.labels[quantity.baseline])}"
-    return column_table(heading, [quantity.labels[i] for i in others], columns)  # type: ignore[arg-type]
+    baseline, labels = label_text(quantity.labels[quantity.baseline]), quantity.labels
+    verdicts, findings = dict(zip(others, columns["verdict"], strict=True)), []
+    for verdict in ("better", "worse"):
+        if names := [label_text(labels[i]) for i in others if verdicts[i] == verdict]:
+            verb = "is" if len(names) == 1 else "are"
+            findings.append(f"{name_list(names)} {verb} {verdict} than {baseline}")
+    finding = "; ".join(findings) or f"none is shown to differ from {baseline}"
+    return f"{finding}.", column_table(f"against {baseline}", [labels[i] for i in others], columns)
 
 
 def _with_p(digits: Digits, interval: Interval) -> str:

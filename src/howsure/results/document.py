@@ -1,12 +1,22 @@
 """What is printed: tables and sentences, rendered as text or as HTML."""
 
+import textwrap
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from html import escape
 from itertools import zip_longest
+from typing import NamedTuple
+
+from howsure.core.errors import counted
+from howsure.core.notes import Caution
 
 type Block = Table | str
+
+WIDTH = 100
+# A first column is wrapped, down to this width, before a table is split.
+_NARROWEST = 24
+_WARNING_STYLE = "border-left:4px solid #d55e00;padding-left:0.6em;font-weight:bold"
 
 
 @dataclass(frozen=True)
@@ -14,13 +24,33 @@ class Table:
     """Rows of text under a header, whose cells may have several lines.
 
     `align` has "<" or ">" for each column, and is "<" where it runs out. The rows numbered in
-    `bold` stand out in HTML.
+    `bold` stand out in HTML. `hidden` counts further rows that were left out.
     """
 
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     align: str = ""
     bold: frozenset[int] = frozenset()
+    hidden: int = 0
+
+    def cut(self, most: int) -> "Table":
+        """With at most so many rows."""
+        over = max(len(self.rows) - most, 0)
+        return replace(self, rows=self.rows[:most], hidden=self.hidden + over)
+
+    @property
+    def rest(self) -> list[str]:
+        """The line that counts the hidden rows, if there are any."""
+        return [f"... and {counted(self.hidden, 'more row')}."] * bool(self.hidden)
+
+
+class Description(NamedTuple):
+    """What an analysis says: its conclusion, its main table, what was random, and the rest."""
+
+    conclusion: str
+    summary: Sequence[Block]
+    random: str
+    further: Sequence[Block] = ()
 
 
 class Printable(ABC):
@@ -37,17 +67,28 @@ class Printable(ABC):
         return as_html(self.blocks())
 
 
-def as_text(blocks: Sequence[Block]) -> str:
-    """Plain text. A sentence keeps to one line; an empty one is a gap."""
-    return "\n".join(block if isinstance(block, str) else _text_table(block) for block in blocks)
+@dataclass(frozen=True, repr=False)
+class Document(Printable):
+    """Blocks by themselves, such as a Result's details."""
+
+    parts: Sequence[Block]
+
+    def blocks(self) -> list[Block]:
+        return list(self.parts)
+
+
+def as_text(blocks: Sequence[Block], width: int = WIDTH) -> str:
+    """Plain text of at most this width. An empty sentence is a gap."""
+    return "\n".join(
+        _wrapped(block, width) if isinstance(block, str) else _text_table(block, width)
+        for block in blocks
+    )
 
 
 def as_html(blocks: Sequence[Block]) -> str:
     """An HTML fragment, in which everything that a user wrote is escaped."""
     parts = [
-        f'<p style="margin:0.3em 0">{escape(block)}</p>'
-        if isinstance(block, str)
-        else _html_table(block)
+        _html_sentence(block) if isinstance(block, str) else _html_table(block)
         for block in blocks
         if block
     ]
@@ -55,17 +96,58 @@ def as_html(blocks: Sequence[Block]) -> str:
     return f'<div class="howsure tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 
-def _text_table(table: Table) -> str:
-    upward = zip_longest(*(cell.split("\n")[::-1] for cell in table.header), fillvalue="")
-    lines = [*list(upward)[::-1], *table.rows]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    columns = list(zip(table.align.ljust(len(widths), "<"), widths, strict=True))
-    return "\n".join(
-        "   ".join(
-            f"{cell:{side}{width}}" for cell, (side, width) in zip(line, columns, strict=True)
-        ).rstrip()
-        for line in lines
+def _wrapped(sentence: str, width: int) -> str:
+    indent = " " * (len(sentence) - len(sentence.lstrip()))
+    if len(sentence) <= width:
+        return sentence
+    return textwrap.fill(sentence, width, subsequent_indent=indent, break_on_hyphens=False)
+
+
+def _text_table(table: Table, width: int) -> str:
+    """One that is too wide closes its gaps, then wraps its names, then goes on below."""
+    header = [cell.split("\n") for cell in table.header]
+    sizes = [
+        max(map(len, [*lines, *(row[i] for row in table.rows)])) for i, lines in enumerate(header)
+    ]
+    gap = 3 if sum(sizes) + 3 * (len(sizes) - 1) <= width else 2
+    if sum(sizes) + gap * (len(sizes) - 1) > width:
+        for i in range(1, len(sizes)):
+            # A heading that holds a long name need not widen its column.
+            own = max([_NARROWEST, *(len(row[i]) for row in table.rows)])
+            sizes[i] = min(sizes[i], own)
+    others = sum(sizes[1:]) + gap * (len(sizes) - 1)
+    sizes[0] = min(sizes[0], width - others if width - others >= _NARROWEST else width // 2)
+    groups: list[list[int]] = [[0]]
+    for i in range(1, len(sizes)):
+        if len(groups[-1]) > 1 and sum(sizes[j] + gap for j in groups[-1]) + sizes[i] > width:
+            groups.append([0])
+        groups[-1].append(i)
+
+    def broken(text: str, size: int) -> list[str]:
+        return [text] if len(text) <= size else textwrap.wrap(text, size)
+
+    headings = [
+        [part for line in lines for part in broken(line, size)][::-1]
+        for lines, size in zip(header, sizes, strict=True)
+    ]
+    lines = list(zip_longest(*headings, fillvalue=""))[::-1]
+    for name, *cells in table.rows:
+        first, *more = broken(name, sizes[0])
+        lines += [(first, *cells), *((part, *[""] * len(cells)) for part in more)]
+    sides = table.align.ljust(len(sizes), "<")
+    parts = (
+        "\n".join(
+            (" " * gap).join(f"{line[i]:{sides[i]}{sizes[i]}}" for i in group).rstrip()
+            for line in lines
+        )
+        for group in groups
     )
+    return "\n".join(["\n\n".join(parts), *table.rest])
+
+
+def _html_sentence(sentence: str) -> str:
+    style = _WARNING_STYLE if isinstance(sentence, Caution) else ""
+    return f'<p style="margin:0.3em 0;{style}">{escape(sentence)}</p>'
 
 
 def _html_table(table: Table) -> str:
@@ -88,5 +170,5 @@ def _html_table(table: Table) -> str:
     return (
         '<div style="overflow-x:auto"><table style="margin:0.6em 0;border-collapse:collapse;'
         f'font-variant-numeric:tabular-nums"><thead>{head}</thead><tbody>{body}</tbody>'
-        "</table></div>"
+        f"</table></div>{''.join(map(_html_sentence, table.rest))}"
     )

@@ -5,6 +5,7 @@ import io
 import json
 import math
 import re
+from collections.abc import Container, Sequence
 from typing import Any
 
 from howsure.core.groups import label_text
@@ -36,16 +37,14 @@ def to_markdown(self: Answer, quantity: str | None = None) -> str:
     return "\n\n".join(filter(None, [markdown_table(table), markdown_text(caption)]))
 
 
-def markdown_table(table: Table) -> str:
-    """With every cell escaped."""
+def markdown_table(table: Table, bold: Container[tuple[int, int]] | None = None) -> str:
+    """With every cell escaped. `bold` has cells, and by default the first two of a bold row."""
+    bold = _first_cells(table) if bold is None else bold
     rows = [
-        [
-            f"**{cell}**" if i in table.bold and j < 2 else cell
-            for j, cell in enumerate(map(markdown_text, row))
-        ]
+        [f"**{x}**" if (i, j) in bold else x for j, x in enumerate(map(markdown_text, row))]
         for i, row in enumerate(table.rows)
     ]
-    rule = [":--", *["--:"] * (len(table.header) - 1)]
+    rule = ["--:" if side == "r" else ":--" for side in _sides(table)]
     lines = [
         f"| {' | '.join(cells)} |" for cells in (map(markdown_text, table.header), rule, *rows)
     ]
@@ -72,26 +71,41 @@ def to_latex(self: Answer, quantity: str | None = None) -> str:
     """
     table, caption = paper_table(self, quantity)
 
-    def line(cells: Any, bold: bool = False) -> str:
-        first, *figures = map(_latex, cells)
-        texts = [first, *(re.sub(r"(?<![\w-])-(?=\d)", "$-$", figure) for figure in figures)]
-        return (
-            " & ".join(rf"\textbf{{{t}}}" if bold and j < 2 else t for j, t in enumerate(texts))
-            + r" \\"
-        )
+    return "\n".join([*[f"% {caption}"] * bool(caption), latex_table(table, _first_cells(table))])
+
+
+def latex_table(table: Table, bold: Container[tuple[int, int]]) -> str:
+    """A `tabular`, with every cell escaped and these cells in bold."""
+    sides = _sides(table)
+
+    def line(row: int, cells: Sequence[str]) -> str:
+        texts = []
+        for column, text in enumerate(map(latex_text, cells)):
+            cell = re.sub(r"(?<![\w-])-(?=\d)", "$-$", text) if sides[column] == "r" else text
+            texts.append(rf"\textbf{{{cell}}}" if (row, column) in bold else cell)
+        return " & ".join(texts) + r" \\"
 
     return "\n".join(
         [
-            *([f"% {caption}"] if caption else []),
-            rf"\begin{{tabular}}{{l{'r' * (len(table.header) - 1)}}}",
+            rf"\begin{{tabular}}{{{sides}}}",
             r"\toprule",
-            line(table.header),
+            line(-1, table.header),
             r"\midrule",
-            *(line(row, i in table.bold) for i, row in enumerate(table.rows)),
+            *(line(i, row) for i, row in enumerate(table.rows)),
             r"\bottomrule",
             r"\end{tabular}",
         ]
     )
+
+
+def _sides(table: Table) -> str:
+    """Each column's alignment, as "l" or "r". Without any, all but the first hold figures."""
+    align = (table.align or "<").ljust(len(table.header), ">")[: len(table.header)]
+    return align.replace("<", "l").replace(">", "r")
+
+
+def _first_cells(table: Table) -> set[tuple[int, int]]:
+    return {(row, column) for row in table.bold for column in (0, 1)}
 
 
 def to_csv(self: Answer) -> str:
@@ -188,7 +202,8 @@ def markdown_text(text: str) -> str:
     return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 
-def _latex(text: str) -> str:
+def latex_text(text: str) -> str:
+    """Escape whatever LaTeX would not print as it is."""
     from pylatexenc.latexencode import unicode_to_latex
 
     escaped = unicode_to_latex(text.replace("\N{MINUS SIGN}", "\0"), unknown_char_warning=False)

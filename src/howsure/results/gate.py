@@ -13,9 +13,9 @@ from howsure.core.errors import InputError, counted
 from howsure.core.groups import label_text
 from howsure.core.interval import SIMULTANEOUS, Interval
 from howsure.core.notes import caveat
-from howsure.results.answer import Answer
+from howsure.results.answer import PRINTED_ROWS, Answer
 from howsure.results.digits import level_text
-from howsure.results.display import MOST_ROWS, digits_for
+from howsure.results.display import digits_for
 from howsure.results.document import Block, Printable, Table
 from howsure.results.exports import markdown_table, markdown_text
 
@@ -166,7 +166,7 @@ def _table(
     result: Answer, rows: list[_Row], growth: dict[object, float | None], more: dict[object, int]
 ) -> Table:
     digits, cells = digits_for(result, result.quantity()), []
-    for row in rows[: 1 + MOST_ROWS]:
+    for row in rows[: 1 + PRINTED_ROWS]:
         name = "overall" if row.label is None else label_text(row.label)
         needs = "seems past the margin" * (row.label in growth)
         if factor := growth.get(row.label):
@@ -181,8 +181,8 @@ def _remarks(result: Answer, rows: list[_Row], strict: bool, is_open: bool) -> l
     remarks = [f"{str(result.better).capitalize()} is better."]
     if len(rows) > 1 and not strict:
         remarks[0] += f" The slices' intervals hold for all {len(rows) - 1:,} at once."
-    if len(rows) > 1 + MOST_ROWS:
-        remarks[0] += f" The first {MOST_ROWS} slices are listed, any that fail first."
+    if len(rows) > 1 + PRINTED_ROWS:
+        remarks[0] += f" The first {PRINTED_ROWS} slices are listed, any that fail first."
     if is_open:
         remarks.append(
             f"So many more items would settle it {_POWER:.0%} of the time, if the difference is as "

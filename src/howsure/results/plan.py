@@ -97,7 +97,7 @@ class Plan(Printable):
 
         return pd.DataFrame(self.rows())
 
-    def plot(self) -> "Figure":
+    def plot(self, *, ax: Any = None) -> "Figure":
         """The power, or else the width, against the size of the experiment.
 
         Examples
@@ -106,9 +106,15 @@ class Plan(Printable):
         >>> hs.plan(width=0.1).plot().axes[0].get_xlabel()
         'items'
         """
+        from howsure.results.plots.figures import drawn
+
+        return drawn(ax, self._draw)
+
+    def _draw(self) -> "Figure":
         from matplotlib.ticker import PercentFormatter
 
-        from howsure.results.plots.common import COLOURS, new_figure
+        from howsure.results.plots.common import COLOURS
+        from howsure.results.plots.figures import new_figure
 
         design, level = self.design, level_for_pairs(self.level, self.models)
         sizes = np.unique(np.linspace(max(self.n / 8, design.fewest()), 3 * self.n, 40).astype(int))

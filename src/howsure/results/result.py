@@ -12,7 +12,7 @@ from howsure.comparisons.quantity import Quantity
 from howsure.comparisons.verdicts import Contrast, check_rope
 from howsure.core.checks import seed_from
 from howsure.core.errors import InputError
-from howsure.core.notes import Dropped
+from howsure.core.notes import Caution, Dropped
 from howsure.core.scale import Scale
 from howsure.core.types import Better, Label
 from howsure.inference.sample import Sample
@@ -80,9 +80,11 @@ class Result(Answer):
     ) -> Self:
         """How every analysis ends. The sample's variables that are not quantities are kept too."""
         dropped = dict.fromkeys(note.extent for note in notes if isinstance(note, Dropped))
-        notes, diagnostics = list(dict.fromkeys(map(str, notes))), sample.diagnostics
+        notes, diagnostics = list(notes), sample.diagnostics
         if count := diagnostics.divergences:
-            notes.append(f"{count:,} of {diagnostics.draws:,} draws diverged; tails may be off.")
+            notes.append(
+                Caution(f"{count:,} of {diagnostics.draws:,} draws diverged; tails may be off.")
+            )
         shown = {quantity.name for quantity in quantities}
         latent = {name: one.flat for name, one in sample.posteriors.items() if name not in shown}
         return cls(
@@ -91,7 +93,7 @@ class Result(Answer):
             level,
             model,
             diagnostics,
-            notes,
+            [],
             better,
             contrast,
             latent,
@@ -99,7 +101,7 @@ class Result(Answer):
             scale or Scale(),
             list(dropped),
             about=about or {},
-        )
+        ).noting(*notes)
 
     def compare(
         self,
@@ -218,10 +220,11 @@ class Result(Answer):
         """The `pm.Model` that defines the posterior, or None where there is none."""
         return difference.graph_of(self)
 
-    def plot(self, kind: str | None = None, **options: Any) -> "Figure":
+    def plot(self, kind: str | None = None, *, ax: Any = None, **options: Any) -> "Figure":
         """Draw the main quantity, another by name, or one of the analysis's own plots.
 
-        An analysis's page lists its plots, and the `options` of any that take some.
+        An analysis's page lists its plots, and the `options` of any that take some. With `ax`, it
+        is drawn in those axes, and any further panels share their place.
 
         Examples
         --------
@@ -231,8 +234,9 @@ class Result(Answer):
         'accuracy'
         """
         from howsure.results.plots.common import plot
+        from howsure.results.plots.figures import drawn
 
-        return plot(self, kind, options)
+        return drawn(ax, plot, self, kind, options)
 
     def check(self, statistic: Statistics = None, *, log_likelihood: bool = False) -> Check:
         """Compare the data with data that the model simulates, which is added to `idata`.
@@ -343,6 +347,19 @@ class Result(Answer):
         """
         find = self._own("threshold", "Only a classifier has threshold()")
         return find(self, label, precision, recall)
+
+    def methods(self) -> str:
+        """A paragraph for a paper, on the model that was fitted and the intervals that are shown.
+
+        Examples
+        --------
+        >>> import howsure as hs
+        >>> "Beta(1, 1) prior" in hs.accuracy(873, 1000).methods()
+        True
+        """
+        from howsure.results.methods import methods
+
+        return methods(self)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one netCDF file that `howsure.load` and ArviZ both open.

@@ -1,7 +1,7 @@
-"""Whether another reasonable prior would change a conclusion."""
+"""Whether another reasonable prior or rope would change a conclusion."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 AS_FITTED = "as fitted"
+_ROPES = {"half the rope": 0.5, "twice the rope": 2}
 # An interval has changed when an end moves by this share of its width.
 LARGEST_SHIFT = 0.25
 
@@ -72,12 +73,14 @@ class Sensitivity(Printable):
             rows, columns=["prior", "label", "estimate", "lower", "upper", "shift", "ok"]
         )
 
-    def plot(self, label: Label = None) -> "Figure":
+    def plot(self, label: Label = None, *, ax: Any = None) -> "Figure":
         """Prior beside posterior, over each prior's interval, for the label that moves most."""
         from howsure.results.plots.common import plot_priors
+        from howsure.results.plots.figures import drawn
 
         position = self._most_moved() if label is None else self._fitted.quantity().position(label)
-        return plot_priors(self.results, position)
+        priors = {name: one for name, one in self.results.items() if name not in _ROPES}
+        return drawn(ax, plot_priors, priors, position)
 
     def blocks(self) -> list[Block]:
         quantity, position = self._fitted.quantity(), self._most_moved()
@@ -93,12 +96,16 @@ class Sensitivity(Printable):
             ]
             for name, result in self.results.items()
         ]
-        table = Table(["prior", f"{subject}\n{level_text(self._fitted.level)} HPD", ""], rows)
-        if self.ok:
-            return [table, "None of these priors changes the conclusion."]
-        changed = name_list([repr(name) for name in self.results if self._change(name)])
-        advice = "Report the prior with the result, or collect more data."
-        return [table, f"The conclusion depends on the prior: see {changed}. {advice}"]
+        heading = "prior or rope" if _ROPES.keys() & self.results.keys() else "prior"
+        table = Table([heading, f"{subject}\n{level_text(self._fitted.level)} HPD", ""], rows)
+        if not (changed := [name for name in self.results if self._change(name)]):
+            return [table, f"No other {heading} here changes the conclusion."]
+        causes = name_list(list(dict.fromkeys("rope" if x in _ROPES else "prior" for x in changed)))
+        return [
+            table,
+            f"The conclusion depends on the {causes}: see {name_list(list(map(repr, changed)))}. "
+            f"Report the {causes} with the result, or collect more data.",
+        ]
 
     @property
     def _fitted(self) -> Answer:
@@ -129,12 +136,17 @@ class Sensitivity(Printable):
 
 
 def run_sensitivity(result: Answer) -> Sensitivity:
-    """Refit under each of the model's other priors."""
-    model = result.fitted.model
-    if model is None or not (others := model.other_priors()):
+    """Refit under each of the model's other priors, and judge a difference by other ropes."""
+    model, contrast = result.fitted.model, result.contrast
+    priors = model.other_priors() if model else {}
+    first = refitted(result, model) if model and priors and result.is_migrated else result
+    results = {AS_FITTED: first} | {name: refitted(result, one) for name, one in priors.items()}
+    if contrast and contrast.rope:
+        for name, factor in _ROPES.items():
+            results[name] = replace(first, contrast=replace(contrast, rope=factor * contrast.rope))
+    if len(results) == 1:
         raise InputError(f"This result of {result.fitted.analysis} has no prior to vary.")
-    first = refitted(result, model) if result.is_migrated else result
-    return Sensitivity({AS_FITTED: first} | {n: refitted(result, m) for n, m in others.items()})
+    return Sensitivity(results)
 
 
 def _verdicts(result: Answer) -> Any:

@@ -23,7 +23,7 @@ from howsure.models.slices import Slices, posterior_of
 from howsure.results.answer import Answer
 from howsure.results.digits import level_text
 from howsure.results.display import name_list
-from howsure.results.text.slices import describe_slices
+from howsure.results.text.slices import add_slices
 
 MOST_SLICES = 2000
 # Draws place a tail of this share well. Further out, it is taken as exponential.
@@ -153,14 +153,14 @@ def with_slices[R: Answer](result: R, slicing: Slicing, whole: Quantity | None =
 
     result.quantities = [*result.quantities, own, shrunk]
     result.model = result.model and Joint((result.model, *added))
-    result.notes += notes
+    result.noting(*notes)
     about = {
         "by": slicing.name,
         "slice_sizes": sizes[order],
         "slice_sides": _sides(slices, whole, level),
     }
     result.about = {**result.about, **about}
-    result.summary += ["", *describe_slices(result, whole.name == "difference")]
+    add_slices(result, whole.name == "difference")
     return result
 
 
@@ -173,7 +173,7 @@ def with_slices_of[R: Answer](result: R, source: Answer, is_reversed: bool) -> R
         *(map(_negated, quantities) if is_reversed else quantities),
     ]
     result.about = {**source.about, "slice_sides": sides}
-    result.summary += ["", *describe_slices(result, True, is_reversed)]
+    add_slices(result, True, is_reversed)
     return result
 
 

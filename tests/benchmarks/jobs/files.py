@@ -140,6 +140,10 @@ def load_by_xarray(_):
     return lambda: {"mean": float(tree["posterior"]["score"].sel(model="model 0").mean())}
 
 
+def table_by_howsure(_):
+    package().table([package().load("result.nc")]).to_latex()
+
+
 def report_by_howsure(_):
     package().report("data.csv", output="report.html")
 
@@ -226,6 +230,8 @@ JOBS = [
         load_by_howsure,
         [Peer("xarray", None, load_by_xarray, lacks="the Result")],
     ),
+    Job("table", "models", sizes(3, 20), saved, table_by_howsure),
+    Job("howsure table", "models", sizes(20), saved, "table result.nc --format latex"),
     REPORT,
     REPORT.command("report data.csv", make=REPORT.make),
 ]

@@ -34,7 +34,8 @@ def accuracy_by_scipy(data):
     correct, n = data
     wilson = stats.binomtest(correct, n).proportion_ci(method="wilson")
     posterior = stats.beta(correct + 1, n - correct + 1)
-    return intervals_of(posterior) | {"confidence": [correct / n, *wilson]}
+    _, *hpd = intervals_of(posterior)["credible"]
+    return {"credible": [correct / n, *hpd], "confidence": [correct / n, *wilson]}
 
 
 def accuracy_by_errorbars(data):

@@ -10,7 +10,8 @@ from howsure.core.checks import check_count, check_unused
 from howsure.core.errors import InputError
 from howsure.core.types import Floats
 from howsure.predictive.segmentation.shapes import as_image
-from howsure.results.plots.common import COLOURS, new_figure
+from howsure.results.plots.common import COLOURS
+from howsure.results.plots.figures import new_figure
 
 # The opacity of an instance's inside, where there is a picture to see through it.
 FILL = 0.35

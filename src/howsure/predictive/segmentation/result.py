@@ -126,7 +126,9 @@ class Instances(Printable):
         correct = self._columns["correct"]
         return calibration(correct=correct, confidence=scores, bins=bins, level=level, rng=rng)
 
-    def plot(self, image: Any = None, *, score: str = "hybrid", z: int | None = None) -> "Figure":
+    def plot(
+        self, image: Any = None, *, score: str = "hybrid", z: int | None = None, ax: Any = None
+    ) -> "Figure":
         """Draw the instances, coloured by certainty. Given the truth, a cross marks wrong ones.
 
         Parameters
@@ -136,6 +138,8 @@ class Instances(Printable):
         score : {"hybrid", "spatial", "fractional"}, default "hybrid"
         z : int, optional
             In 3-D, the plane to show. By default, the one with the most foreground.
+        ax : matplotlib.axes.Axes, optional
+            Where to draw.
 
         Examples
         --------
@@ -145,9 +149,10 @@ class Instances(Printable):
         'hybrid certainty'
         """
         from howsure.predictive.segmentation.overlay import plot_overlay
+        from howsure.results.plots.figures import drawn
 
         scores, correct = self._score(score), self._columns.get("correct")
-        return plot_overlay(self.labels, scores, f"{score} certainty", correct, image, z)
+        return drawn(ax, plot_overlay, self.labels, scores, f"{score} certainty", correct, image, z)
 
     def blocks(self) -> list[Block]:
         """Everything that is printed."""

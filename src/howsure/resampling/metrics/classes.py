@@ -12,6 +12,7 @@ import scipy
 from howsure.core.checks import check_choice, check_unused
 from howsure.core.errors import InputError, counted, listing, plain
 from howsure.core.groups import Factor
+from howsure.core.notes import Caution
 from howsure.core.scale import is_binary
 from howsure.core.types import UNIT, Floats, Integers
 from howsure.data.classes import refuse_other_case
@@ -61,8 +62,12 @@ def retrieval(
     if average in ("macro", "weighted"):
         if len(classes) > 2 and np.median(np.bincount(codes[0], minlength=len(classes))) < 3:
             inputs.notes.append(
-                f"Most of the {len(classes):,} classes have fewer than 3 items, which biases the "
-                "average by more than its intervals allow for. Use more items, or average='micro'."
+                Caution(
+                    f"Most of the {len(classes):,} classes have fewer than 3 items, which biases "
+                    "the "
+                    "average by more than its intervals allow for. Use more items, or "
+                    "average='micro'."
+                )
             )
         found = _confusion(codes, partial(_averaged, name, average, False))
         if len(classes) <= 2:

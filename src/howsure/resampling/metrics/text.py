@@ -12,6 +12,7 @@ import numpy as np
 from howsure.core.checks import check_choice, check_count, check_number
 from howsure.core.errors import InputError, counted, listing
 from howsure.core.extras import require
+from howsure.core.notes import Caution
 from howsure.core.parallel import through_joblib
 from howsure.core.progress import progress_bar
 from howsure.core.types import Floats
@@ -40,7 +41,9 @@ def bleu(inputs: Inputs, options: Any = None, n_jobs: int | None = None) -> Stat
     check_choice("smooth_method", settings.get("smooth_method", "exp"), kind.SMOOTH_DEFAULTS)
     forced = settings.pop("force", False)
     if not forced and any(sum(s.endswith(" .") for s in row) >= 100 for row in inputs.outputs):
-        inputs.notes.append("Many segments end in ' .', as if tokenized. BLEU expects plain text.")
+        inputs.notes.append(
+            Caution("Many segments end in ' .', as if tokenized. BLEU expects plain text.")
+        )
     scorer, counts = _sacrebleu(inputs, kind, {**settings, "force": True}, n_jobs)
 
     order, length = scorer.max_ngram_order, max(counts[..., 1].mean(), 1)

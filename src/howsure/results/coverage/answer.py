@@ -110,7 +110,7 @@ class Coverage(Printable):
         ]
         return pd.concat(frames, ignore_index=True)
 
-    def plot(self, *names: Label, count: int = 100) -> "Figure":
+    def plot(self, *names: Label, count: int = 100, ax: Any = None) -> "Figure":
         """Stack `count` intervals against the truth, in a panel for each name, by default all.
 
         These are the first simulated ones, or outcomes in proportion to their probabilities.
@@ -123,6 +123,7 @@ class Coverage(Printable):
         2
         """
         from howsure.results.coverage.plots import plot_stacks
+        from howsure.results.plots.figures import drawn
 
         if unknown := [name for name in names if name not in self.stacks]:
             raise InputError(
@@ -131,7 +132,9 @@ class Coverage(Printable):
         stacks = {name: self.stacks[name] for name in names or self.stacks}
         shares = {row["interval"]: row["coverage"] for row in self.rows()}
         weights = self.weights() if self.exact else None
-        return plot_stacks(stacks, shares, weights, check_count("count", count, minimum=1))
+        return drawn(
+            ax, plot_stacks, stacks, shares, weights, check_count("count", count, minimum=1)
+        )
 
     def weights(self) -> Floats:
         """The probability of each data set."""

@@ -11,7 +11,8 @@ from matplotlib.lines import Line2D
 from howsure.core.errors import InputError
 from howsure.core.types import Floats, Integers, Label
 from howsure.results.coverage.judging import Stack
-from howsure.results.plots.common import COLOURS, literal, new_figure
+from howsure.results.plots.common import COLOURS, literal
+from howsure.results.plots.figures import new_figure
 
 MOST_PANELS = 12
 _STYLES: dict[str, dict[str, Any]] = {

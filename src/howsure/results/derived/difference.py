@@ -11,6 +11,7 @@ from howsure.core.groups import label_text
 from howsure.core.interval import Interval
 from howsure.models.base import import_pymc
 from howsure.results.answer import Answer
+from howsure.results.display import score_name
 from howsure.results.parts import own_part
 from howsure.results.slices import with_slices_of
 from howsure.results.text.difference import describe_difference
@@ -42,7 +43,11 @@ def derive[R: Answer](source: R, name: str, a: int, b: int, rope: float) -> R:
         source.direction(quantity),
         Contrast(first, second, rope, len(quantity), has_baseline=quantity.baseline is not None),
     )
-    result.summary = [*describe_difference(result, added.basis), *added.remarks]
+    subject = score_name(source)
+    if quantity.name not in ("mean", "score", "rating", source.about.get("title", subject)):
+        subject = f"{quantity.name} {subject}" if quantity is source.compared else quantity.name
+    result.described(describe_difference, added.basis, source.random, subject)
+    result.summary += added.remarks
     if (pair := source.about.get("sliced_pair")) and quantity is source.quantity():
         return with_slices_of(result, source, a != pair[0])
     return result

@@ -13,8 +13,8 @@ from howsure.models.base import Model
 from howsure.models.closed_forms.posterior import Draws
 from howsure.results.answer import Answer
 from howsure.results.digits import level_text
-from howsure.results.display import digits_for, label_table, verdicts_against_zero
-from howsure.results.document import Block
+from howsure.results.display import digits_for, label_table, name_list, verdicts_against_zero
+from howsure.results.document import Block, Description
 from howsure.results.parts import own_part
 
 
@@ -70,20 +70,27 @@ def derive[R: Answer](source: R, terms: tuple[tuple[str, ...], ...], better: Bet
     return result.described(_describe, found)
 
 
-def _describe(result: Answer, found: FactorEffects) -> list[Block]:
+def _describe(result: Answer, found: FactorEffects) -> Description:
     effect, extra = result.quantity(), {}
     if effect.simultaneous:
         spans = list(map(digits_for(result, effect).span, effect.simultaneous))
         extra[f"{level_text(result.level)} credible\nall at once"] = spans
     extra["verdict"] = verdicts_against_zero(result, effect)
     first = "first level" if result.fitted.quantity().baseline is None else "level in the baseline"
-    blocks: list[Block] = [
+    summary: list[Block] = [
         f"Effects on {found.score}, against each factor's {first} ({result.better} is better)",
-        found.basis,
-        "",
         *label_table(result, effect, "term", extra),
+        found.basis,
     ]
+    further: list[Block] = []
     if len(found.variances) > 1:
         shares = label_table(result, result.quantity("share"), "factor")
-        blocks += ["", f"Of the variance {found.whole}:", *shares]
-    return blocks
+        further = [f"Of the variance {found.whole}:", *shares]
+    verdicts, findings = dict(zip(found.labels, extra["verdict"], strict=True)), []
+    for verdict in ("better", "worse"):
+        if terms := [term for term, own in verdicts.items() if own == verdict]:
+            findings.append(f"{verdict} with {name_list(terms)}")
+    conclusion = f"{found.score} is {', and '.join(findings)}."
+    if not findings:
+        conclusion = f"No effect on {found.score} is established."
+    return Description(conclusion, summary, result.random, further)

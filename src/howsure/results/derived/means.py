@@ -11,6 +11,7 @@ from howsure.comparisons.comparisons import Comparisons
 from howsure.comparisons.quantity import Quantity
 from howsure.core.errors import InputError, listing
 from howsure.core.interval import by_methods
+from howsure.core.notes import Caution
 from howsure.core.scale import is_share, resolve_better, resolve_bounds
 from howsure.core.types import POSITIVE, UNBOUNDED, UNIT, Better, Bounds, Floats, Label
 from howsure.data.columns import names_of
@@ -24,8 +25,8 @@ from howsure.models.mixed import MixedModel
 from howsure.models.quantities import parameters_of
 from howsure.results.answer import Answer
 from howsure.results.derived.difference import Counterpart
-from howsure.results.display import estimate_text, interval_table, name_list, ranking_table
-from howsure.results.document import Block
+from howsure.results.display import name_list, ranking
+from howsure.results.document import Description
 
 MOST_CELLS = 3000
 
@@ -97,9 +98,11 @@ def derive[R: Answer](
     result.about = {"basis": averaged_over(model, by, fixed)}
     low, high = mean.bounds
     if ((cells.draws < low) | (cells.draws > high)).mean(axis=(0, 1)).max() > (1 - level) / 2:
-        result.notes.append(
-            f"Means are cut off at {low:g} and {high:g}, which this family does not know of. "
-            "Near such a limit, family='beta' or 'binomial' suits better."
+        result.noting(
+            Caution(
+                f"Means are cut off at {low:g} and {high:g}, which this family does not know of. "
+                "Near such a limit, family='beta' or 'binomial' suits better."
+            )
         )
     return result.described(_describe, model, by)
 
@@ -143,14 +146,12 @@ def _mean(model: MixedModel, cells: CellMeans, by: tuple[str, ...], level: float
     )
 
 
-def _describe(result: Answer, model: MixedModel, by: tuple[str, ...]) -> list[Block]:
+def _describe(result: Answer, model: MixedModel, by: tuple[str, ...]) -> Description:
     mean, basis = result.quantity(), result.about["basis"]
-    subject = f"Expected {model.rows.outcome}{per_unit(model)}"
-    if len(mean) == 1:
-        heading = f"mean {estimate_text(result, mean)}"
-        return [f"{subject}.", basis, interval_table(result, mean, heading)]
-    heading = f"{subject}, by {name_list(by)} ({result.better} is better)"
-    return [heading, basis, "", *ranking_table(result, mean, " / ".join(by))]
+    subject = f"expected {model.rows.outcome}{per_unit(model)}"
+    ranked = ranking(result, mean, " / ".join(by), subject)
+    heading = [f"By {name_list(by)} ({result.better} is better)"] if len(mean) > 1 else []
+    return ranked._replace(summary=[*heading, *ranked.summary], random=f"{basis} {result.random}")
 
 
 def link_range(model: MixedModel) -> Bounds:

@@ -32,6 +32,7 @@ def refitted[R: Answer](result: R, model: Model) -> R:
         model=model,
         diagnostics=sample.diagnostics,
         notes=[],
+        warnings=[],
         latent={name: one.flat for name, one in sample.posteriors.items() if name not in shown},
         is_migrated=False,
     ).described(describe_any)

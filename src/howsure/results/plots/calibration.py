@@ -13,7 +13,8 @@ from howsure.models.base import Joint
 from howsure.models.calibration.bins import CalibrationBins
 from howsure.results.answer import Answer
 from howsure.results.digits import Digits, level_text
-from howsure.results.plots.common import COLOURS, literal, new_figure
+from howsure.results.plots.common import COLOURS, literal
+from howsure.results.plots.figures import new_figure
 
 _AXES = {
     "top-label": ("confidence", "accuracy"),

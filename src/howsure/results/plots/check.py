@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 
 from howsure.core.errors import InputError
 from howsure.models.symptoms import Symptom, alarms
-from howsure.results.plots.common import COLOURS, literal, new_figure
+from howsure.results.plots.common import COLOURS, literal
+from howsure.results.plots.figures import new_figure
 
 # With fewer values than this, a density is mostly its kernel.
 _FEWEST_FOR_DENSITY = 30

@@ -10,7 +10,8 @@ from matplotlib.ticker import PercentFormatter
 from howsure.core.types import Label
 from howsure.frequentist.operating import CURVES
 from howsure.results.digits import level_text
-from howsure.results.plots.common import MOST_NAMED, literal, new_figure
+from howsure.results.plots.common import MOST_NAMED, literal
+from howsure.results.plots.figures import new_figure
 from howsure.results.plots.operating_curve import draw_curves
 
 # Without a label, the curves of so many classes are drawn, the lowest AUC first.

@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -23,6 +22,7 @@ from howsure.results.answer import Answer
 from howsure.results.digits import level_text
 from howsure.results.display import method_name
 from howsure.results.parts import own_part
+from howsure.results.plots.figures import figure_of, new_figure
 
 # From Okabe and Ito's palette, which stays distinct with colour blindness. Markers differ too.
 COLOURS = {"credible": "#0072B2", "confidence": "#D55E00", "data": "#666666", "miss": "#CC79A7"}
@@ -30,14 +30,6 @@ _LINES = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#00
 MARKERS = {"credible": "o", "confidence": "s"}
 # With more labels than this, a forest plot numbers its rows in place of naming them.
 MOST_NAMED = 60
-
-
-def new_figure(height: float, width: float = 6.4, **grid: Any) -> tuple[Figure, Any]:
-    """A figure and its axes in howsure's style; `grid` goes to `plt.subplots`."""
-    figure, axes = plt.subplots(figsize=(width, height), layout="constrained", **grid)
-    for ax in figure.axes:
-        ax.spines[["top", "right"]].set_visible(False)
-    return figure, axes
 
 
 def literal(label: object) -> str:
@@ -152,7 +144,7 @@ def name_rows(ax: Axes, labels: Sequence[Label], dim: str) -> None:
         ax.set_ylabel(f"{dim}, in the table's order")
     ax.set_ylim(len(labels) + 0.6, 0.4)
     entries, scale = ax.get_legend_handles_labels(), 1 if named else 5
-    ax.figure.legend(
+    figure_of(ax).legend(
         *entries, loc="outside upper center", ncols=2, frameon=False, markerscale=scale
     )
 

@@ -8,7 +8,8 @@ from howsure.core.errors import InputError
 from howsure.core.types import Label
 from howsure.results.answer import Answer
 from howsure.results.digits import level_text
-from howsure.results.plots.common import COLOURS, draw_band, line_style, literal, new_figure
+from howsure.results.plots.common import COLOURS, draw_band, line_style, literal
+from howsure.results.plots.figures import new_figure
 from howsure.results.text.curve import gap, places_of
 
 

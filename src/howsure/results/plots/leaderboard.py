@@ -24,8 +24,8 @@ from howsure.results.plots.common import (
     forest_height,
     literal,
     name_rows,
-    new_figure,
 )
+from howsure.results.plots.figures import new_figure
 
 _BEATEN = "#999999"
 _BARS = {0.95: 1.0, 0.68: 3.5}

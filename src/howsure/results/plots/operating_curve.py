@@ -7,7 +7,8 @@ from matplotlib.ticker import PercentFormatter
 
 from howsure.results.answer import Answer
 from howsure.results.digits import level_text
-from howsure.results.plots.common import draw_band, line_style, literal, new_figure
+from howsure.results.plots.common import draw_band, line_style, literal
+from howsure.results.plots.figures import new_figure
 
 
 def draw_curves(results: Sequence[Answer]) -> Figure:

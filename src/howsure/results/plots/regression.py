@@ -17,7 +17,8 @@ from howsure.models.regression.linear import Regression
 from howsure.results.answer import Answer
 from howsure.results.derived.regression import predictions, regression_of
 from howsure.results.digits import level_text
-from howsure.results.plots.common import COLOURS, literal, new_figure
+from howsure.results.plots.common import COLOURS, literal
+from howsure.results.plots.figures import new_figure
 
 MOST_PANELS = 12
 MOST_POINTS = 3000

@@ -9,7 +9,8 @@ from howsure.frequentist.calibration.area import LEVELS
 from howsure.results.answer import Answer
 from howsure.results.digits import level_text
 from howsure.results.plots.calibration import draw_diagonal, headline
-from howsure.results.plots.common import COLOURS, new_figure
+from howsure.results.plots.common import COLOURS
+from howsure.results.plots.figures import new_figure
 
 _CURVE_AXES = {
     "interval": ("level of the central interval", "share of outcomes inside", "over", "under"),

@@ -8,7 +8,8 @@ from howsure.core.checks import check_positive
 from howsure.results.answer import Answer
 from howsure.results.derived.scaling_law import law_of, predictions
 from howsure.results.digits import level_text
-from howsure.results.plots.common import COLOURS, literal, new_figure
+from howsure.results.plots.common import COLOURS, literal
+from howsure.results.plots.figures import new_figure
 
 
 def plot_law(result: Answer, beyond: float = 30) -> Figure:

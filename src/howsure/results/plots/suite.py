@@ -12,14 +12,8 @@ from howsure.core.types import Label
 from howsure.results.answer import Answer
 from howsure.results.derived.suite import improvement, profile, suite_model
 from howsure.results.digits import level_text
-from howsure.results.plots.common import (
-    COLOURS,
-    draw_forest,
-    forest_height,
-    literal,
-    name_rows,
-    new_figure,
-)
+from howsure.results.plots.common import COLOURS, draw_forest, forest_height, literal, name_rows
+from howsure.results.plots.figures import new_figure
 from howsure.results.text.suite import TITLES
 
 # Okabe and Ito's palette. Past its end the colours repeat, with another dash.

@@ -7,7 +7,8 @@ from matplotlib.figure import Figure
 
 from howsure.results.answer import Answer
 from howsure.results.digits import level_text
-from howsure.results.plots.common import COLOURS, draw_band, line_style, literal, new_figure
+from howsure.results.plots.common import COLOURS, draw_band, line_style, literal
+from howsure.results.plots.figures import new_figure
 
 _COLUMNS = 3
 # Positive numbers whose largest is this many times the smallest get a log axis.

@@ -9,29 +9,35 @@ from howsure.frequentist.calibration.shares import ClaimedShares
 from howsure.models.calibration.bins import CalibrationBins
 from howsure.results.answer import Answer
 from howsure.results.digits import level_text, p_value_text
-from howsure.results.display import column_table, digits_for, estimate_text, method_name, statement
-from howsure.results.document import Block, Table
+from howsure.results.display import (
+    ITEMS_ARE_RANDOM,
+    column_table,
+    digits_for,
+    estimate_text,
+    method_name,
+    statement,
+)
+from howsure.results.document import Block, Description, Table
 
-RANDOM_SAMPLE = "The items are treated as a random sample."
 _NAMES = {"ece": "ECE", "mce": "MCE", "brier": "Brier score", "log_loss": "log loss"}
 
 
 def describe_calibration(
     result: Answer, bins: CalibrationBins, items: int, count: int
-) -> list[Block]:
+) -> Description:
     """The errors and scores, the test, and the bins. `count` includes the empty ones."""
     kind, binning = result.about["kind"], result.about["binning"]
     extent = f"{items:,} predictions, in {count:,} {binning} bin{'s' * (count > 1)}"
-    given = "these data and a prior that pools the bins"
-    return [
-        f"{kind.capitalize()} calibration of {extent}; lower is better.",
-        summary_table(result, _NAMES),
-        _finding(result, ClaimedShares(bins.hits, bins.n, bins.claimed)),
-        statement(result, result.quantity(), given, "the ECE of these bins"),
-        RANDOM_SAMPLE,
-        "",
-        *_bin_table(result, bins),
-    ]
+    finding = _finding(result, ClaimedShares(bins.hits, bins.n, bins.claimed))
+    return Description(
+        f"{finding} {statement(result, result.quantity(), 'Its expected calibration error (ECE)')}",
+        [
+            f"{kind.capitalize()} calibration of {extent}; lower is better.",
+            summary_table(result, _NAMES),
+        ],
+        f"{ITEMS_ARE_RANDOM} The prior pools the bins, and the ECE is that of these bins.",
+        _bin_table(result, bins),
+    )
 
 
 def summary_table(result: Answer, names: Mapping[str, str], fixed: Container[str] = ()) -> Table:
@@ -92,8 +98,6 @@ def _finding(result: Answer, shares: ClaimedShares) -> str:
 
 
 def _bin_table(result: Answer, bins: CalibrationBins) -> list[Block]:
-    if result.about["kind"] == "class-wise":
-        return [f"table() has the {len(bins.labels):,} bins of all classes."]
     quantity, top = result.quantity("accuracy"), result.about["kind"] == "top-label"
     claims = list(map(digits_for(result, quantity), bins.claimed))
     places = int(np.clip(1 - np.log10(max(np.diff(bins.edges).min(), 1e-9)), 3, 6))
@@ -103,4 +107,6 @@ def _bin_table(result: Answer, bins: CalibrationBins) -> list[Block]:
         f"mean\n{'confidence' if top else 'probability'}": claims,
         **share_columns(result, quantity, "accuracy" if top else "share\npositive"),
     }
-    return column_table("bin", bins.labels, columns)
+    return column_table(
+        "class / bin" if result.about["kind"] == "class-wise" else "bin", bins.labels, columns
+    )

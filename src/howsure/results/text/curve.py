@@ -14,16 +14,15 @@ from howsure.results.answer import Answer
 from howsure.results.digits import level_text
 from howsure.results.display import (
     collapse_sentence,
-    label_table,
     name_list,
     quantity_columns,
-    ranking_table,
+    ranking,
     verdicts_against_zero,
 )
-from howsure.results.document import Block
+from howsure.results.document import Description
 
 
-def describe_curves(result: Answer, runs: np.ndarray) -> list[Block]:
+def describe_curves(result: Answer, runs: np.ndarray) -> Description:
     """The final scores, where one of two is ahead, and the other figures of a run."""
     about, final = result.about, result.quantity("final")
     sizes = " to ".join(f"{size:,}" for size in sorted({runs.min(), runs.max()}))
@@ -31,24 +30,17 @@ def describe_curves(result: Answer, runs: np.ndarray) -> list[Block]:
     kind = "mean"
     if about["tasks"] > 1:
         extent, kind = f"{extent} × {about['tasks']:,} fixed tasks", "interquartile mean"
-    blocks: list[Block] = [
-        f"{about['score']} by {about['step']}: {extent} ({result.better} is better)",
-        f"Each figure is the {kind} over runs, which are random. plot() draws the curves.",
-        "",
-        *(ranking_table if len(final) > 1 else label_table)(result, final, "config"),
-    ]
+    ranked = ranking(result, final, "config", f"final {about['score']}")
+    findings = [ranked.conclusion, collapse_sentence(result)]
     if len(final) == 2:
-        blocks.append(stretches(result, *final.labels, gap(result, *final.labels)))  # type: ignore[call-arg, arg-type]
+        a, b = final.labels
+        findings.append(stretches(result, a, b, gap(result, a, b)))
     titles = {
         "area": "area",
         "steps_to_target": "steps to target",
         "reach_rate": "runs that reach it",
     }
-    blocks += [
-        *filter(None, [collapse_sentence(result)]),
-        "",
-        *quantity_columns(result, "config", titles),
-    ]
+    blocks = [*ranked.further, "", *quantity_columns(result, "config", titles)]
     if (span := about["area"])[0] < span[1]:
         blocks.append(f"The area is the mean score from {span[0]:,.10g} to {span[1]:,.10g}.")
     if about["target"] is not None:
@@ -56,7 +48,13 @@ def describe_curves(result: Answer, runs: np.ndarray) -> list[Block]:
             f"A run that never reaches {about['target']:g} counts as {about['horizon']:,.10g} "
             "steps, so where some do not, the steps are a lower limit."
         )
-    return blocks
+    heading = f"{about['score']} by {about['step']}: {extent} ({result.better} is better)"
+    return Description(
+        " ".join(filter(None, findings)),
+        [heading, *ranked.summary],
+        f"Each figure is the {kind} over runs, which are random.",
+        blocks if ranked.further else blocks[1:],
+    )
 
 
 def places_of(mean: Quantity, config: Label) -> dict[float, int]:

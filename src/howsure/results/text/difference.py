@@ -2,13 +2,13 @@
 
 from howsure.comparisons.verdicts import Contrast
 from howsure.results.answer import Answer
-from howsure.results.digits import chance
-from howsure.results.display import estimate_text, interval_table
-from howsure.results.document import Block
+from howsure.results.digits import chance, level_text
+from howsure.results.display import digits_for, estimate_text, interval_table, score_name
+from howsure.results.document import Block, Description
 
 
-def describe_difference(result: Answer, basis: str, verdict: str = "Verdict") -> list[Block]:
-    """The intervals, probabilities and verdict of a difference. `basis` says how it was found."""
+def describe_difference(result: Answer, basis: str, random: str, subject: str = "") -> Description:
+    """The verdict, intervals and probabilities of a difference. `basis` says how it was found."""
     quantity, contrast = result.quantity(), result.contrast
     assert contrast is not None
     a, b = contrast.a, contrast.b
@@ -25,7 +25,14 @@ def describe_difference(result: Answer, basis: str, verdict: str = "Verdict") ->
             f"{chance(odds['better'])}, practically equal {chance(odds['equivalent'])}, "
             f"worse {chance(odds['worse'])}{unadjusted}."
         )
-    return [*blocks, f"{verdict}: {verdict_sentence(result)}."]
+    (judged,) = quantity.simultaneous or quantity.credible(result.level, "eti")
+    judged = contrast.sequence or judged
+    span = f"{level_text(result.level)} {judged.kind}: {digits_for(result, quantity).span(judged)}"
+    conclusion = (
+        f"On {subject or score_name(result)}, {verdict_sentence(result)}. "
+        f"The difference is {estimate_text(result, quantity)} ({span})."
+    )
+    return Description(conclusion, blocks, random)
 
 
 def verdict_sentence(result: Answer) -> str:

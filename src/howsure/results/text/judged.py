@@ -9,10 +9,11 @@ from howsure.results.display import (
     estimate_cells,
     estimate_text,
     interval_table,
-    ranking_table,
+    ranking,
+    statement,
     with_interval,
 )
-from howsure.results.document import Block
+from howsure.results.document import Block, Description
 
 _TITLES = {
     "judge_score": "the judge's score",
@@ -25,20 +26,22 @@ _TITLES = {
 _BY_MODEL = ("bias", "agreement", "human_agreement")
 
 
-def describe_judged(result: Answer, extent: str, labels: np.ndarray) -> list[Block]:
+def describe_judged(result: Answer, extent: str, labels: np.ndarray) -> Description:
     """The score that people would give, how good the judge is, and what it was worth."""
     score, worth = result.quantity(), result.about["worth"]
     shown = [one for one in result.quantities if one.name in _TITLES]
-    heading = f"The score that people would give, from {extent}."
     assumed = "The items are a random sample, and the labelled ones a random part of it."
     if len(score) == 1:
-        return [
-            heading,
+        blocks: list[Block] = [
             interval_table(result, score, f"score {estimate_text(result, score)}"),
             *(f"{_TITLES[x.name].capitalize()}: {with_interval(result, x)}." for x in shown),
             f"With the judge, {labels[0]:,} human labels are worth about {worth[0]:,.0f}.",
-            assumed,
         ]
+        return Description(
+            statement(result, score, "The score that people would give"),
+            [f"From {extent}.", *blocks],
+            assumed,
+        )
     columns = {
         f"{_TITLES[one.name]}\n{level_text(result.level)} HPD": estimate_cells(result, one)
         for one in shown
@@ -46,10 +49,10 @@ def describe_judged(result: Answer, extent: str, labels: np.ndarray) -> list[Blo
     }
     columns["labels"] = [f"{count:,}" for count in labels]
     columns["worth"] = [f"{count:,.0f}" for count in worth]
-    return [
-        f"{heading} {str(result.better).capitalize()} is better.",
-        *ranking_table(result, score, "model"),
-        "",
-        *column_table("the judge on", score.labels, columns),
+    ranked = ranking(result, score, "model", "the score that people would give")
+    return Description(
+        ranked.conclusion,
+        [f"From {extent} ({result.better} is better)", *ranked.summary],
         assumed,
-    ]
+        [*ranked.further, "", *column_table("the judge on", score.labels, columns)],
+    )

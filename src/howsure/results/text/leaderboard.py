@@ -13,15 +13,19 @@ from howsure.models.closed_forms.posterior import Draws
 from howsure.results.answer import Answer
 from howsure.results.digits import level_text
 from howsure.results.display import (
+    MOST_ROWS,
     column_table,
     contenders,
     digits_for,
+    estimate_cells,
     label_table,
+    leader_sentence,
     name_list,
     rank_columns,
+    score_name,
     with_interval,
 )
-from howsure.results.document import Block
+from howsure.results.document import Block, Description
 
 ADJUSTMENT_NAMES = {
     "holm": "Holm",
@@ -29,36 +33,39 @@ ADJUSTMENT_NAMES = {
     "bh": "Benjamini\N{EN DASH}Hochberg",
 }
 _SKEWED = "Where a model's scores are skewed, its intervals reach further on the long side."
-# A breakdown prints this many models and columns; `table()` has them all.
-_MOST_MODELS = 10
-_MOST_COLUMNS = 4
+# A breakdown prints this many models and tasks; `table()` has them all.
+_MOST_MODELS = 4
+_MOST_TASKS = 100
 
 
-def describe_board(result: Answer, board: Board) -> list[Block]:
+def describe_board(result: Answer, board: Board) -> Description:
     """The table of scores and ranks, which gaps are real, and any breakdowns."""
     score, shrunk = result.quantity(), result.quantity("shrunk_score")
-    pooled = map(digits_for(result, score), shrunk.estimates(result.level))
+    estimates = enumerate(shrunk.estimates(result.level)[:MOST_ROWS])
+    pooled = (digits_for(result, score, i)(value) for i, value in estimates)
     extra = {"shrunk\nscore": list(pooled), **rank_columns(result, score)}
     source = "The items are treated as a random sample; the noise of retraining is not included."
     if board.of_runs:
         source = "Each model's runs are treated as a random sample; the test set is fixed."
     elif not board.items:
         source = (
-            "The scores are treated as independent. If the models shared their items, per-item "
+            "Each model's items are treated as a random sample of its own. If the models shared "
+            "their items, per-item "
             "scores would separate more of them."
         )
-    return [
+    summary = [
         f"{len(score):,} models, {board.basis} ({result.better} is better)",
         *label_table(result, score, "model", extra, contenders(result, score)),
-        "",
+    ]
+    further = [
         *_real_gaps(result),
         f"Allowing for its being picked as the best, {label_text(score.labels[0])} scores "
         f"{with_interval(result, shrunk)}.",
-        source,
         *[_SKEWED] * any(one and one.method == SKEWED_T for one in score.recommended),
         *_breakdown(result, "task_score", board.tasks, "{}"),
         *_breakdown(result, "pass_at_k", board.passes, "pass@{}"),
     ]
+    return Description(leader_sentence(result, score, score_name(result)), summary, source, further)
 
 
 def gap_notes(board: Board) -> list[str]:
@@ -117,12 +124,11 @@ def _real_gaps(result: Answer) -> list[str]:
 
 
 def _breakdown(result: Answer, name: str, parts: Sequence[Part], title: str) -> list[Block]:
-    """The leading models' scores on a few tasks, or at a few values of k."""
+    """The leading models' scores on each task, or at each k."""
     if not parts:
         return []
     quantity, models = result.quantity(name), result.quantity().labels[:_MOST_MODELS]
-    shown = np.unique(np.linspace(0, len(parts) - 1, _MOST_COLUMNS).round().astype(int))
-    keys = [parts[i].key for i in shown]
+    keys = [part.key for part in parts[:_MOST_TASKS]]
     # Only the cells that are shown get their intervals, as there may be tens of thousands.
     wanted = {(model, key) for model in models for key in keys}
     places = [i for i, label in enumerate(quantity.labels) if label in wanted]
@@ -132,16 +138,10 @@ def _breakdown(result: Answer, name: str, parts: Sequence[Part], title: str) -> 
         labels=tuple(quantity.labels[i] for i in places),
         confidence={quantity.recommended_method: [quantity.recommended[i] for i in places]},
     )
-    cells = {}
-    if places:
-        digits, hpd = digits_for(result, some), some.credible(result.level, "hpd")
-        rows = zip(some.labels, some.estimates(result.level), hpd, strict=True)
-        cells = {label: f"{digits(value)} ({digits.span(one)})" for label, value, one in rows}
-    columns = {
-        title.format(label_text(key)): [cells.get((model, key), "not run") for model in models]
-        for key in keys
-    }
-    blocks = ["", *column_table(f"{name}\n({level_text(result.level)} HPD)", models, columns)]
+    cells = dict(zip(some.labels, estimate_cells(result, some), strict=True)) if places else {}
+    columns = {label_text(x): [cells.get((x, key), "not run") for key in keys] for x in models}
+    names = [title.format(label_text(key)) for key in keys]
+    blocks = ["", *column_table(f"{name} ({level_text(result.level)} HPD)", names, columns)]
     if hidden := len(quantity) - len(cells):
-        blocks.append(f"... and {counted(hidden, 'more score')}; table() or --json has all.")
+        blocks.append(f"{counted(hidden, 'further score')} of models or tasks are not shown.")
     return blocks

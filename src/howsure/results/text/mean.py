@@ -1,37 +1,39 @@
 """What a mean prints, and the words for the models of means."""
 
+from howsure.core.groups import label_text
 from howsure.models.base import Joint, Model
 from howsure.models.beta_priors import prior_text
 from howsure.models.binomial import BetaBinomial
 from howsure.models.means.dirichlet import DirichletMeans
 from howsure.models.means.student import StudentMeans
 from howsure.results.answer import Answer
-from howsure.results.display import estimate_text, interval_table, statement
-from howsure.results.document import Block
+from howsure.results.display import estimate_text, interval_table, of_model, statement
+from howsure.results.document import Description
 
 # Less prior mass than this at each bound is not worth a mention.
 _LEAST_MASS = 0.005
 
 
-def describe_mean(result: Answer, model: Model, basis: str) -> list[Block]:
+def describe_mean(result: Answer, model: Model, basis: str) -> Description:
     """The intervals, what they mean, and what they come from."""
     quantity = result.quantity()
-    return [
-        interval_table(result, quantity, f"mean {estimate_text(result, quantity)}"),
-        statement(result, quantity, f"these data and {model_text(model)}", "the mean"),
-        basis,
-    ]
+    score = "" if result.scale.name is None else f" {label_text(result.scale.name)}"
+    return Description(
+        statement(result, quantity, f"The mean{score}{of_model(result)}"),
+        [interval_table(result, quantity, f"mean {estimate_text(result, quantity)}")],
+        f"{basis} The model has {model_text(model)}.",
+    )
 
 
 def model_text(model: Model) -> str:
-    """What is assumed, to follow "Given these data and"."""
+    """What is assumed, to follow "The model has"."""
     match model:
         case Joint():
             return model_text(model.parts[0])
         case BetaBinomial():
             return prior_text(model.prior)
         case DirichletMeans():
-            return f"the Bayesian bootstrap, with {prior_mass_text(model)}"
+            return f"the Bayesian bootstrap's weights, with {prior_mass_text(model)}"
         case StudentMeans(prior=(mean, sd)):
             return f"a Normal({mean:g}, {sd:g}) prior"
     return "a flat prior"

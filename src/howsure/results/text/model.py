@@ -3,31 +3,33 @@
 import numpy as np
 
 from howsure.core.errors import counted
+from howsure.core.groups import label_text
+from howsure.core.notes import Caution
 from howsure.data.names import names_role
 from howsure.models.mixed import MixedModel
 from howsure.models.priors import NU_SHAPE
 from howsure.results.answer import Answer
-from howsure.results.display import label_table, name_list, with_interval
-from howsure.results.document import Block
+from howsure.results.display import clear_terms, label_table, name_list, with_interval
+from howsure.results.document import Block, Description
 
 # With fewer levels than this, an sd is mostly its prior above what the data rules out.
 _FEW_LEVELS = 5
 _MOST_LISTED = 6
 
 
-def describe_model(result: Answer, model: MixedModel) -> list[Block]:
+def describe_model(result: Answer, model: MixedModel) -> Description:
     """The model, its coefficients and sds, and its priors."""
     design, names = model.design, [quantity.name for quantity in result.quantities]
     levels = dict.fromkeys(
         f"{counted(len(g.cells), 'level')} of {g.name}" for g in design.groupings
     )
     extent = ", ".join([counted(model.rows.covariates.size, "row"), *levels])
-    blocks: list[Block] = [
+    summary: list[Block] = [
         " ".join(model.rows.formula.split()),
         f"A model of the {'estimates' if design.se else 'rows'}: {model.family.text}, on {extent}.",
-        "",
         *label_table(result, result.quantity("coefficient"), "term"),
     ]
+    blocks: list[Block] = []
     for name, heading in (
         ("sd", "source"),
         ("correlation", "pair"),
@@ -35,8 +37,7 @@ def describe_model(result: Answer, model: MixedModel) -> list[Block]:
         ("cutpoint", "boundary"),
     ):
         if name in names:
-            blocks += ["", *label_table(result, result.quantity(name), heading)]
-    blocks.append("")
+            blocks += [*label_table(result, result.quantity(name), heading), ""]
     if "share" in names:
         share = result.quantity("share")
         parts = (
@@ -52,7 +53,7 @@ def describe_model(result: Answer, model: MixedModel) -> list[Block]:
         if name in names:
             blocks.append(f"{subject} is {with_interval(result, result.quantity(name))}.")
     if scale := _scale(model):
-        blocks.append(
+        summary.append(
             f"Coefficients and sds are on the {scale} scale; means() is on the score's own."
         )
     random = name_list(
@@ -62,7 +63,12 @@ def describe_model(result: Answer, model: MixedModel) -> list[Block]:
         ],
         20,
     )
-    return [*blocks, f"The {random} are treated as a random sample.", *_priors(model)]
+    return Description(
+        clear_terms(result, result.quantity("coefficient"), label_text(model.rows.outcome)),
+        summary,
+        f"The {random} are treated as a random sample.",
+        [*blocks, *_priors(model)],
+    )
 
 
 def findings(result: Answer, model: MixedModel) -> list[str]:
@@ -88,11 +94,14 @@ def findings(result: Answer, model: MixedModel) -> list[str]:
         )
     if folds := [name for name in model.design.factors if names_role(name, "fold")]:
         notes.append(
-            f"The levels of {folds[0]} count as independent. Folds of one cross-validation share "
-            "training data, which only howsure.seeds allows for."
+            Caution(
+                f"The levels of {folds[0]} count as independent. Folds of one cross-validation "
+                "share "
+                "training data, which only howsure.seeds allows for."
+            )
         )
     if model.family_name == "normal" and np.isin(model.rows.values, (0, 1)).all():
-        notes.append("The outcome is only 0 or 1, for which family='bernoulli' is made.")
+        notes.append(Caution("The outcome is only 0 or 1, for which family='bernoulli' is made."))
     return notes
 
 

@@ -5,10 +5,10 @@ from howsure.models.negative_binomial import NegativeBinomialRate
 from howsure.models.poisson import NAMED_PRIORS, GammaPoisson
 from howsure.results.answer import Answer
 from howsure.results.display import estimate_text, interval_table, statement
-from howsure.results.document import Block
+from howsure.results.document import Description
 
 
-def describe_rate(result: Answer, model: GammaPoisson) -> list[Block]:
+def describe_rate(result: Answer, model: GammaPoisson) -> Description:
     """The intervals, what they mean, and what was treated as random."""
     quantity, (a, b) = result.quantity(), model.prior
     totals = f"{counted(int(model.events.sum()), 'event')} in {model.exposure.sum():,.10g}"
@@ -21,8 +21,8 @@ def describe_rate(result: Answer, model: GammaPoisson) -> list[Block]:
             f"The {len(model.events):,} rows are treated as a random sample, and may have rates "
             "of their own."
         )
-    return [
-        interval_table(result, quantity, f"rate {estimate_text(result, quantity)} ({totals})"),
-        statement(result, quantity, f"these data and {prior}", "the rate per unit of exposure"),
-        basis,
-    ]
+    return Description(
+        statement(result, quantity, "The rate per unit of exposure"),
+        [interval_table(result, quantity, f"rate {estimate_text(result, quantity)} ({totals})")],
+        f"{basis} The model has {prior}.",
+    )

@@ -6,11 +6,11 @@ from howsure.core.groups import label_text
 from howsure.models.regression.linear import Regression
 from howsure.results.answer import Answer
 from howsure.results.digits import level_text, p_value_text
-from howsure.results.display import column_table, digits_for, name_list
-from howsure.results.document import Block
+from howsure.results.display import clear_terms, column_table, digits_for, name_list
+from howsure.results.document import Block, Description
 
 
-def describe_regression(result: Answer, model: Regression) -> list[Block]:
+def describe_regression(result: Answer, model: Regression) -> Description:
     """The coefficients, then the noise, then what they mean."""
     likelihood, target = model.likelihood, label_text(model.target)
     noise = f"{'Student-t' if likelihood.heavy else 'normal'} noise"
@@ -33,17 +33,19 @@ def describe_regression(result: Answer, model: Regression) -> list[Block]:
     allowances = []
     if model.least_squares.excess is not None and not likelihood.heavy:
         allowances.append("The intervals allow for uneven noise and long tails, by degrees.")
-    return [
-        f"{target} in {counted(model.least_squares.n, 'row')}, with {noise}",
-        *_table(result, "coefficient", list(map(label_text, coefficient.labels)), [coefficient]),
-        "",
-        *_table(result, "fit", names, others),
-        f"Given these data and {priors}, each value lies in its credible interval with "
-        f"probability {level_text(result.level)}. The rows are treated as independent.",
-        f"A coefficient is the change in {target} for one unit of its column, the others fixed."
-        + (f" Levels are measured from {name_list(baselines)}." if baselines else ""),
-        *allowances,
-    ]
+    return Description(
+        clear_terms(result, coefficient, target),
+        [
+            f"{target} in {counted(model.least_squares.n, 'row')}, with {noise}",
+            *_table(
+                result, "coefficient", list(map(label_text, coefficient.labels)), [coefficient]
+            ),
+            f"A coefficient is the change in {target} for one unit of its column, the others fixed."
+            + (f" Levels are measured from {name_list(baselines)}." if baselines else ""),
+        ],
+        f"The rows are treated as a random sample. The model has {priors}.",
+        [*_table(result, "fit", names, others), *allowances],
+    )
 
 
 def _table(

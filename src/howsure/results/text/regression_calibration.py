@@ -9,9 +9,9 @@ from howsure.frequentist.calibration.area import LEVELS
 from howsure.frequentist.proportions import wilson_ends
 from howsure.results.answer import Answer
 from howsure.results.digits import level_text, p_value_text
-from howsure.results.display import column_table, statement
-from howsure.results.document import Block
-from howsure.results.text.calibration import RANDOM_SAMPLE, share_columns, summary_table
+from howsure.results.display import ITEMS_ARE_RANDOM, column_table, statement
+from howsure.results.document import Description
+from howsure.results.text.calibration import share_columns, summary_table
 
 _NAMES = {
     "miscalibration_area": "miscalibration area",
@@ -27,23 +27,26 @@ _FLAT = 0.01
 
 def describe_forecasts(
     result: Answer, curves: dict[str, Floats], constant: Container[str]
-) -> list[Block]:
+) -> Description:
     """`curves` is what `curve_counts` gives, and `constant` names the scores that do not vary."""
     coverage, items = result.quantity("coverage"), round(curves["interval"][-1])
     levels = [level_text(level) for level in np.array(coverage.labels)]
-    area = f"the area of the {result.about['curve']} curve"
-    return [
-        f"Calibration of {items:,} predictive distributions; lower is better, except for "
-        "the sds' variation.",
-        summary_table(result, _NAMES, constant),
+    area = f"The area of the {result.about['curve']} curve"
+    return Description(
         _curve_finding(result, curves["interval"] / items),
-        *_bias_finding(result, curves["quantile"] / items, items),
-        *_sd_findings(result),
-        statement(result, result.quantity(), "these data and a prior of smooth curves", area),
-        RANDOM_SAMPLE,
-        "",
-        *column_table("central\ninterval", levels, share_columns(result, coverage, "coverage")),
-    ]
+        [
+            f"Calibration of {items:,} predictive distributions; lower is better, except for "
+            "the sds' variation.",
+            summary_table(result, _NAMES, constant),
+            *_bias_finding(result, curves["quantile"] / items, items),
+            *_sd_findings(result),
+        ],
+        f"{ITEMS_ARE_RANDOM} The prior is of smooth curves.",
+        [
+            statement(result, result.quantity(), area),
+            *column_table("central\ninterval", levels, share_columns(result, coverage, "coverage")),
+        ],
+    )
 
 
 def _curve_finding(result: Answer, inside: Floats) -> str:

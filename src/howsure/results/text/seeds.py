@@ -10,50 +10,43 @@ from howsure.models.seeds.model import SeedModel, crossed_error
 from howsure.results.answer import Answer
 from howsure.results.display import (
     collapse_sentence,
-    estimate_text,
-    interval_table,
     name_list,
     quantity_columns,
-    ranking_table,
+    ranking,
 )
-from howsure.results.document import Block
+from howsure.results.document import Description
 from howsure.results.text.variance import source_table
 
 _MOST_FAMILIES_NAMED = 4
 
 
-def describe_study(result: Answer, model: SeedModel, n: int | None) -> list[Block]:
+def describe_study(result: Answer, model: SeedModel, n: int | None) -> Description:
     """The means and their differences, what one run does, and where the spread comes from."""
     study, runs, mean = model.study, model.study.runs, result.quantity()
     sizes = [counted(len(mean), "config")] * (len(mean) > 1) + [_range(runs.seeds, "seed")]
     sizes += [_range(runs.folds, "fold")] * (runs.level != "seed")
     sizes += [f"{factor.levels:,} values of {factor.name}" for factor in study.crossed]
-    blocks: list[Block] = [
-        f"{result.about['score']}: {' × '.join(sizes)} ({result.better} is better)",
-        _meaning(study, n, model.student),
-        "",
-    ]
-    if len(mean) == 1:
-        blocks.append(interval_table(result, mean, f"{mean.name} {estimate_text(result, mean)}"))
-    else:
-        blocks += ranking_table(result, mean, runs.config.name)
+    score = result.about["score"]
+    ranked = ranking(result, mean, runs.config.name, score if len(mean) > 1 else f"mean {score}")
+    summary = [f"{score}: {' × '.join(sizes)} ({result.better} is better)", *ranked.summary]
+    conclusion, blocks = ranked.conclusion, [*ranked.further, ""] * bool(ranked.further)
     if sentence := collapse_sentence(result):
         titles = {"collapse_rate": "chance of a collapse", "typical_score": "score without one"}
-        blocks += [sentence, "", *quantity_columns(result, runs.config.name, titles)]
+        conclusion += f" {sentence}"
+        summary += ["", *quantity_columns(result, runs.config.name, titles)]
     if study.crossed:
         pair = [0, mean.baseline or 1] if len(mean) > 1 else [0]
-        blocks.append(doubt(result, study, *pair))
-
+        summary.append(doubt(result, study, *pair))
     titles = {
         "seed_sd": "sd between repeats" if study.reshuffled else "seed sd",
         "new_run": "a new run",
     }
     titles = {f"shrunk_{mean.name}": "pooled mean"} | titles if len(mean) > 1 else titles
-    blocks += ["", *quantity_columns(result, runs.config.name, titles)]
+    blocks += quantity_columns(result, runs.config.name, titles)
     if len(study.terms) > 1:
         blocks += ["", "The spread of one config's runs, by source:", *source_table(result)]
         blocks.append(_sources(result, study))
-    return blocks
+    return Description(conclusion, summary, _meaning(study, n, model.student), blocks)
 
 
 def doubt(result: Answer, study: Study, a: int, b: int | None = None) -> str:
@@ -99,8 +92,8 @@ def _meaning(study: Study, n: int | None, student: bool) -> str:
         factors = name_list([factor.name for factor in study.crossed])
         return f"{score} over new seeds and new values of {factors}, which are all random."
     if n is None:
-        return f"{score} over seeds on this test set; n= or item= adds that set's own error."
-    return f"{score} over seeds and over test sets like this one of {n:,} items."
+        return f"{score} over random seeds on this test set. n= or item= adds that set's own error."
+    return f"{score} over random seeds and test sets like this one of {n:,} items."
 
 
 def _sources(result: Answer, study: Study) -> str:

@@ -5,11 +5,10 @@ from howsure.core.groups import label_text
 from howsure.results.answer import Answer
 from howsure.results.digits import level_text
 from howsure.results.display import column_table, digits_for, method_name, name_list
-from howsure.results.document import Block
 
 
-def describe_slices(result: Answer, of_difference: bool, is_reversed: bool = False) -> list[Block]:
-    """A row for each slice, and those that stand out."""
+def add_slices(result: Answer, of_difference: bool, is_reversed: bool = False) -> None:
+    """Put a row for each slice in the summary, and those that stand out in the conclusion."""
     own, pooled = result.quantity("slice"), result.quantity("shrunk_slice")
     level, digits = level_text(result.level), digits_for(result, pooled)
     words = ["lower", "", "higher"]
@@ -37,8 +36,10 @@ def describe_slices(result: Answer, of_difference: bool, is_reversed: bool = Fal
     findings = [f"{word.title()}{than} ({scope}): {name_list(x)}." for word, x in named.items()]
     nothing = "shows a difference" if of_difference else "is shown to differ from the whole"
     first = "best" if is_reversed else "worst" if result.better else "lowest"
-    return [
+    findings = findings or [f"No slice {nothing} ({scope})."]
+    result.conclusion = " ".join([result.conclusion, *findings])
+    result.summary += [
+        "",
         f"{counted(len(own), 'slice')}, {first} first. A pooled value leans on the other slices.",
         *column_table(label_text(result.about["by"]), own.labels, columns),
-        *(findings or [f"No slice {nothing} ({scope})."]),
     ]

@@ -12,21 +12,20 @@ from howsure.results.display import (
     column_table,
     digits_for,
     label_table,
-    ranking_table,
+    ranking,
     with_interval,
 )
-from howsure.results.document import Block
+from howsure.results.document import Block, Description
 from howsure.results.text.difference import describe_difference
 
 TITLES = {"iqm": "IQM", "median": "median", "mean": "mean", "optimality_gap": "optimality gap"}
 
 
-def describe_suite(result: Answer, model: SuiteBootstrap) -> list[Block]:
+def describe_suite(result: Answer, model: SuiteBootstrap) -> Description:
     """The ranking by IQM, the other aggregates, and what was taken as random."""
     data, level = model.data, level_text(result.level)
     sizes = np.array([runs.sizes for runs in data.runs])
     extent = " to ".join(f"{size:,}" for size in sorted({sizes.min(), sizes.max()}))
-    table = ranking_table if len(data.models) > 1 else label_table
     columns = {}
     for name, short in [("median", "median"), ("mean", "mean"), ("optimality_gap", "gap")]:
         quantity = result.quantity(name)
@@ -35,21 +34,28 @@ def describe_suite(result: Answer, model: SuiteBootstrap) -> list[Block]:
         columns[f"{level} HPD of\n{short}"] = list(map(digits.span, hpd))
     scores = "normalised scores" if result.about["normalised"] else "scores"
     has_folds = any(runs.folds.any() for runs in data.runs)
-    return [
-        f"Interquartile mean (IQM) of {scores} on {counted(len(data.tasks), 'task')}, "
-        f"{extent} runs each ({model.better} is better)",
-        *table(result, result.quantity(), "model"),
-        "",
-        *column_table("model", data.models, columns),
-        f"The optimality gap is the mean shortfall from a score of {model.target:g}.",
+    tasks = counted(len(data.tasks), "task")
+    ranked = ranking(result, result.quantity(), "model", f"interquartile mean over {tasks}")
+    return Description(
+        ranked.conclusion,
+        [
+            f"Interquartile mean (IQM) of {scores} on {tasks}, {extent} runs each "
+            f"({model.better} is better)",
+            *ranked.summary,
+        ],
         f"Runs{', which the tasks share,' * data.is_shared} are treated as random and tasks as "
         f"fixed, so the intervals are about {these_tasks(data)} only."
         + " They allow for the overlap between folds."
         * has_folds,
-        "The posterior is a Bayesian bootstrap's, with Student's scale for few runs and a bias "
-        "term for the median. Its prior mass is up to one unseen extreme score, and up to two at "
-        "the bounds.",
-    ]
+        [
+            *ranked.further,
+            *column_table("model", data.models, columns),
+            f"The optimality gap is the mean shortfall from a score of {model.target:g}.",
+            "The posterior is a Bayesian bootstrap's, with Student's scale for few runs and a bias "
+            "term for the median. Its prior mass is up to one unseen extreme score, and up to two "
+            "at the bounds.",
+        ],
+    )
 
 
 def these_tasks(data: SuiteRuns) -> str:
@@ -66,7 +72,7 @@ def improvement_remarks(result: Answer, improvement: Quantity, a: str, b: str) -
     ]
 
 
-def describe_new_task(result: Answer, tasks: int) -> list[Block]:
+def describe_new_task(result: Answer, tasks: int) -> Description:
     """The difference on a new task, and on a typical one."""
     assert result.contrast is not None
     typical = result.quantity("typical_difference")
@@ -74,14 +80,16 @@ def describe_new_task(result: Answer, tasks: int) -> list[Block]:
     by_task: list[Block] = []
     if any(quantity.name == "shrunk_difference" for quantity in result.quantities):
         pooled = label_table(result, result.quantity("shrunk_difference"), "task")
-        by_task = ["", "Each data set's own difference, partially pooled:", *pooled, ""]
-    return [
-        *describe_difference(result, basis, "Verdict for a new task"),
-        f"On a typical task the difference is {with_interval(result, typical)}, and "
-        f"P({result.contrast.a} > {result.contrast.b}) is "
-        f"{chance(result.probability(typical.name, above=0))}.",
-        *by_task,
+        by_task = ["Each data set's own difference, partially pooled:", *pooled]
+    random = (
         "The model is of each task's estimated difference. Tasks are treated as a random sample, "
         "and nothing is adjusted for other comparisons. For these tasks only, use "
-        "over='these_tasks'.",
-    ]
+        "over='these_tasks'."
+    )
+    found = describe_difference(result, basis, random, "a new task")
+    on_typical = (
+        f"On a typical task the difference is {with_interval(result, typical)}, and "
+        f"P({result.contrast.a} > {result.contrast.b}) is "
+        f"{chance(result.probability(typical.name, above=0))}."
+    )
+    return found._replace(summary=[*found.summary, on_typical], further=by_task)

@@ -9,28 +9,23 @@ from howsure.data.trials import Trials
 from howsure.results.answer import Answer
 from howsure.results.digits import level_text
 from howsure.results.display import digits_for, label_table, name_list, with_interval
-from howsure.results.document import Block
+from howsure.results.document import Block, Description
 
 
 def describe_sweep(
     result: Answer, trials: Trials, source: str, apart: tuple[int, ...]
-) -> list[Block]:
+) -> Description:
     """What matters, what the winner is worth, and what a budget buys."""
     importance, shrunk = result.quantity(), result.quantity("shrunk_score")
     count = len(trials.settings)
     first = int(np.argmax(importance.estimates(result.level)[:count]))
-    result.about = {
-        **result.about,
-        "conclusion": (
-            f"Of the variance in {result.about['score']}, {label_text(importance.labels[first])} "
-            f"accounts for the most among the settings: {with_interval(result, importance, first)}."
-        ),
-    }
-    blocks: list[Block] = [
+    conclusion = (
+        f"Of the variance in {result.about['score']}, {label_text(importance.labels[first])} "
+        f"accounts for the most among the settings: {with_interval(result, importance, first)}."
+    )
+    summary: list[Block] = [
         f"{result.about['score']}: {counted(len(shrunk), 'trial')} of {counted(count, 'setting')} "
         f"({result.better} is better)",
-        "Each share is of the variance over this search's ranges, in which trials are random.",
-        "",
         *label_table(result, importance, "setting"),
         "",
         f"The winner, row {label_text(trials.labels[0])} ({trials.text(0)}), scored "
@@ -39,14 +34,16 @@ def describe_sweep(
         _rivals(result, apart),
         f"The noise of a trial is taken from {source}.",
     ]
+    blocks: list[Block] = []
     if any(quantity.name == "best_of" for quantity in result.quantities):
         best = result.quantity("best_of")
-        blocks += ["", *label_table(result, best, best.dim.replace("_", " / "))]
+        blocks += label_table(result, best, best.dim.replace("_", " / "))
         blocks.append(
             "That is the median of the best score seen in n trials, luck included. It holds for "
             "trials that were drawn at random, not for an adaptive search."
         )
-    return blocks
+    random = "Each share is of the variance over this search's ranges, in which trials are random."
+    return Description(conclusion, summary, random, blocks)
 
 
 def _rivals(result: Answer, apart: tuple[int, ...]) -> str:

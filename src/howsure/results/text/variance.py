@@ -5,21 +5,25 @@ import numpy as np
 from howsure.comparisons.band import chance_of_best
 from howsure.core.groups import label_text
 from howsure.results.answer import Answer
-from howsure.results.display import estimate_text, interval_table, label_table, name_list
-from howsure.results.document import Block
+from howsure.results.display import (
+    estimate_text,
+    interval_table,
+    label_table,
+    name_list,
+    with_interval,
+)
+from howsure.results.document import Block, Description
 
 
-def describe_variance(result: Answer, score: str, runs: int) -> list[Block]:
+def describe_variance(result: Answer, score: str, runs: int) -> Description:
     """The sources, the largest of them, and the mean."""
     mean = result.quantity("mean")
-    return [
-        f"{score}: {runs:,} runs. Each source's levels count as random.",
-        "",
-        *source_table(result),
-        *_largest(result),
-        "",
-        interval_table(result, mean, f"mean {estimate_text(result, mean)}"),
-    ]
+    return Description(
+        _largest(result, score),
+        [f"{score}: {runs:,} runs", *source_table(result)],
+        "Each source's levels count as random.",
+        [interval_table(result, mean, f"mean {estimate_text(result, mean)}")],
+    )
 
 
 def source_table(result: Answer) -> list[Block]:
@@ -33,14 +37,20 @@ def source_table(result: Answer) -> list[Block]:
     return label_table(result, sd, "source", extra)
 
 
-def _largest(result: Answer) -> list[Block]:
+def _largest(result: Answer, score: str) -> str:
     """The fewest sources that hold the largest one with probability `level`."""
     if len(sd := result.quantity("sd")) < 2:
-        return []
+        return f"The sd of {score} is {with_interval(result, sd)}."
     chances = chance_of_best(sd.draws, "higher")
     order = np.argsort(-chances)
     count = 1 + np.searchsorted(np.cumsum(chances[order]), result.level)
     leaders = [label_text(sd.labels[i]) for i in order[:count]]
     if len(leaders) == 1:
-        return [f"The largest source is {leaders[0]}."]
-    return [f"These data can't tell which of {name_list(leaders)} is the largest source."]
+        return (
+            f"The largest source of spread in {score} is {leaders[0]}, with an sd of "
+            f"{with_interval(result, sd, int(order[0]))}."
+        )
+    return (
+        f"These data can't tell which of {name_list(leaders)} is the largest source of spread in "
+        f"{score}."
+    )

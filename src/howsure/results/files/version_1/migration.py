@@ -22,7 +22,7 @@ from howsure.models.closed_forms.posterior import Draws, Exact, Tabulated
 from howsure.results.answer import Answer, Origin
 from howsure.results.display import describe_any
 from howsure.results.files.encoding import Decoder
-from howsure.results.text.difference import verdict_sentence
+from howsure.results.text.difference import describe_difference
 
 # For each kind of fit: its analysis, and the module here that upgrades it.
 _FITS = {
@@ -65,9 +65,9 @@ def migrated[R: Answer](structure: Any, tree: xr.DataTree, result_type: type[R])
     rows = tree["table"].to_dataset().to_dataframe()
     result.quantities = [_as_stated(quantity, rows) for quantity in result.quantities]
     result.described(describe_any)
-    if contrast := result.contrast:
-        heading = f"{contrast.a} \N{MINUS SIGN} {contrast.b} ({result.better} is better)"
-        result.summary = [heading, *result.summary, f"Verdict: {verdict_sentence(result)}."]
+    if result.contrast:
+        further = result.summary if len(result.quantities) > 1 else []
+        result.described(describe_difference, "as it was saved", "").further = further
     return result
 
 
