@@ -38,8 +38,7 @@ default_role = "code"
 autodoc_default_options = {
     "members": True,
     "exclude-members": "blocks, checked, headline, derived, described, direction, fitted, "
-    "generator, "
-    "labelled, named_draws, noting, of, of_chains, rescaled, rows, shown, weakest, "
+    "generator, labelled, named_draws, noting, of, of_chains, rescaled, rows, shown, weakest, "
     "with_prior_checked",
 }
 autodoc_inherit_docstrings = False

@@ -53,8 +53,8 @@ def test_sampling_the_pymc_model_gives_the_printed_intervals(name):
             labels = result.idata[quantity.group][quantity.dim]
             assert list(draws[quantity.dim]) == list(labels)
         sampled = az.hdi(draws, prob=0.95).to_numpy().reshape(-1, 2)
-        for printed, expected in zip(quantity.credible(0.95, "hpd"), sampled, strict=True):
-            assert ends(printed) == pytest.approx(expected, abs=0.15 * printed.width), quantity.name
+        for shown, expected in zip(quantity.credible(0.95, "hpd"), sampled, strict=True):
+            assert ends(shown) == pytest.approx(expected, abs=0.15 * shown.width), quantity.name
 
 
 @pytest.mark.parametrize("name", CALLS)

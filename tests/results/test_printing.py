@@ -39,7 +39,9 @@ def test_every_result_is_said_plainly_and_drawn_where_it_is_asked(name, tmp_path
 
 
 def test_the_conclusion_names_the_models_and_the_score():
-    assert LONG.conclusion.startswith(f"On pass@1, {NAMES[2]} is the best of 3, at 7")
+    assert LONG.conclusion.startswith(f"On pass@1, {NAMES[2]} is the best of 3, and scores 7")
+    wide = hs.leaderboard({"big": [1, 1, 0, 1], "small": [0, 1, 0, 0]})
+    assert wide.conclusion.startswith("On accuracy, ")
     gap = LONG.compare(NAMES[0], NAMES[2]).conclusion
     assert gap.startswith(f"On pass@1, {NAMES[0]} is worse than {NAMES[2]}")
     rows = {

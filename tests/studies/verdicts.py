@@ -27,7 +27,7 @@ PAGE = Path(__file__).parents[2] / "docs" / "methods" / "seeds.md"
 RESULTS = Path(__file__).parent / "results" / "verdicts.csv"
 REPEATS, BAMBI_REPEATS = 400, 40
 # These are slower, or have many figures in each data set.
-FEWER = {"ahead": 200, "two families": 120, "HANS": 200, "collapses": 200}
+FEWER = {"ahead": 200, "two families": 120, "HANS": 200, "collapses": 200, "stratified": 200}
 METHODS = ("howsure", "Tukey", "Holm's paired t", "Bambi")
 
 

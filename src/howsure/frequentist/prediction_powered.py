@@ -26,7 +26,7 @@ _JUDGE, _WITH_JUDGE, _WITH_PEOPLE, _REGRESSION = slice(0, 2), slice(2, 8), slice
 # and so many more times that side's share of the items. Set by the audit's outcomes of 8%.
 _LEAST_MASS, _MASS_BY_SHARE = 0.3, 0.6
 # Of each way for two raters to agree or differ at the bounds.
-_AGREEMENT_MASS = 0.25
+_AGREEMENT_MASS = 0.5
 
 
 @dataclass(frozen=True, eq=False)

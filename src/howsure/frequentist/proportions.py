@@ -1,6 +1,7 @@
 """Intervals for a proportion and for a difference of proportions."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -280,6 +281,11 @@ def wilson_ends(share: float | Floats, size: float | Floats, level: float) -> Fl
     centre = (share + pull / 2) / (1 + pull)
     margin = np.sqrt(pull * (share * (1 - share) + pull / 4)) / (1 + pull)
     return np.clip([np.minimum(centre - margin, share), np.maximum(centre + margin, share)], *UNIT)
+
+
+def log_choose(n: Any, k: Any) -> Floats:
+    """The log of the binomial coefficient."""
+    return -np.log1p(n) - special.betaln(1 + k, 1 + n - k)
 
 
 def padded_variance(scores: Floats, n: int, bounds: Bounds) -> Floats:

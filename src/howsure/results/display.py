@@ -19,6 +19,7 @@ MOST_ROWS = 200
 # A label whose interval is this many times wider or narrower than most has digits of its own.
 _APART = 10
 ITEMS_ARE_RANDOM = "The items are treated as a random sample."
+_GENERIC = ("correct", "score", "value")
 _BOTH = "HPD, equal-tailed"
 _METHOD_NAMES = {
     "hpd": "HPD",
@@ -66,10 +67,13 @@ def score_name(result: Answer) -> str:
     fitted = result.fitted
     if name := fitted.about.get("title") or fitted.about.get("score"):
         return str(name)
-    name, is_share = fitted.scale.name, fitted.compared.percent
-    if name is None or (is_share and str(name).lower() in ("correct", "score")):
-        return "accuracy" if is_share else "score"
-    return label_text(name)
+    # Wide columns and arrays are named after their models.
+    main, contrast = fitted.compared, fitted.contrast
+    models = {*map(str, main.labels), *((contrast.a, contrast.b) if contrast else ())}
+    names = [x for x in fitted.scale.names if x not in models and x.lower() not in _GENERIC]
+    if len(names) == 1:
+        return label_text(names[0])
+    return "accuracy" if main.percent and not names else "score"
 
 
 def estimate_text(result: Answer, quantity: Quantity, position: int = 0) -> str:
@@ -223,10 +227,12 @@ def leader_sentence(result: Answer, quantity: Quantity, subject: str) -> str:
     score = with_interval(result, quantity, first)
     if len(best) == 1:
         place = f"better than {names[1 - first]}" if count == 2 else f"the best of {count:,}"
-        return f"On {subject}, {names[first]} is {place}, at {score}."
+        return f"On {subject}, {names[first]} is {place}, and scores {score}."
     rivals = name_list([names[i] for i in best], 5)
     doubt = f"which of {rivals} is " + ("better" if count == 2 else f"the best of {count:,}")
-    return f"On {subject}, these data can't tell {doubt}. The leader, {names[first]}, has {score}."
+    return (
+        f"On {subject}, these data can't tell {doubt}. The leader, {names[first]}, scores {score}."
+    )
 
 
 def rank_columns(result: Answer, quantity: Quantity) -> dict[str, list[str]]:

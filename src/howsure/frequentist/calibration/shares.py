@@ -8,7 +8,7 @@ from scipy import special
 from howsure.core.interval import Interval
 from howsure.core.types import UNIT, Floats
 from howsure.frequentist.calibration.gaps import GapTest, with_random_weights
-from howsure.frequentist.proportions import wilson_ends
+from howsure.frequentist.proportions import log_choose, wilson_ends
 
 # A claim of 0 or 1 may be float32's rounding of one this far inside.
 _ROUNDING = 1e-7
@@ -51,7 +51,7 @@ class ClaimedShares:
         small = self.n * rarer < _MANY
         n, p, counts = self.n[small], rarer[small], np.arange(3.0 * _MANY)[:, None]
         hits = np.minimum(counts, n)
-        logs = _log_ways(hits, n) + hits * np.log(p) + (n - hits) * np.log1p(-p)
+        logs = log_choose(n, hits) + hits * np.log(p) + (n - hits) * np.log1p(-p)
         chances, values = np.exp(logs) * (counts <= n), _deviance(hits, n, p)
         means, variances = np.ones(len(small)), np.full(len(small), 2.0)
         means[small] = (chances * values).sum(axis=0)
@@ -74,10 +74,6 @@ def error_intervals(shares: ClaimedShares, items: int, level: float) -> tuple[In
     ends = wilson_ends(shares.hits / shares.n, shares.n, level)
     mce = test.largest_gap(max(np.abs(ends - shares.claimed).max(), ece.upper))
     return ece.within(UNIT), replace(mce, lower=max(mce.lower, ece.lower)).within(UNIT)
-
-
-def _log_ways(hits: Floats, n: Floats) -> Floats:
-    return -np.log1p(n) - special.betaln(hits + 1, n - hits + 1)
 
 
 def _deviance(hits: Floats, n: Floats, p: Floats) -> Floats:

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import special
 
 from howsure.core.types import Floats
+from howsure.frequentist.proportions import log_choose
 from howsure.frequentist.seeds.study import Study
 
 # A collapse lies at least this many of the healthy runs' sds below the worst of them.
@@ -54,7 +55,7 @@ def _healthy(scores: Floats, typical: float | None, resolution: float, configs: 
     sds = np.sqrt(np.maximum(variances, max(typical or 0, resolution**2)))
     df = sizes - 1 + _BORROWED_DF * (typical is not None)
     tails = special.stdtr(df, (below_best[2:] - means) / (sds * np.sqrt(1 + 1 / sizes)))
-    log_sets = -np.log1p(count) - special.betaln(1 + sizes, 1 + count - sizes)
+    log_sets = log_choose(count, sizes)
     # Past a few runs, the gap alone is beyond chance.
     log_chance = np.log(tails + 1e-300) + np.minimum(log_sets, 2 * np.log(count))
     is_apart = -np.diff(scores)[1:] > _LEAST_GAP * sds

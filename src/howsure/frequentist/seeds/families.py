@@ -13,6 +13,7 @@ from scipy import special
 from scipy.cluster import hierarchy
 
 from howsure.core.types import Floats, Integers
+from howsure.frequentist.proportions import log_choose
 from howsure.frequentist.seeds.strata import Stratum
 
 # The Bonferroni p-value at which a family is as likely as not.
@@ -108,7 +109,7 @@ def _likeliest(points: Floats, df: int, floor: float) -> list[_Node]:
             min(np.sum((means[i] - at) ** 2) / (1 / size + 1 / n) for at, n in references) / df
         )
         within = max(squares[i] / (df * (size - 1)), floor)
-        log_sets = -np.log1p(count) - special.betaln(1 + size, 1 + count - size)
+        log_sets = log_choose(count, size)
         log_odds = (
             _log_f_tail(between / within, df, df * (size - 1)) + log_sets - np.log(_EVEN_ODDS)
         )

@@ -24,6 +24,7 @@ from scipy import special
 from howsure.core.blocks import blocks
 from howsure.core.groups import coordinate
 from howsure.core.types import Floats, Integers, Label
+from howsure.frequentist.proportions import log_choose
 from howsure.models.base import UNSAVED, Model, NamedDraws, NumpyLikelihood, Observed, add_dim
 from howsure.models.beta_priors import BetaPrior
 from howsure.models.binomial import BetaBinomial
@@ -166,7 +167,7 @@ class CalibrationBins(Model, NumpyLikelihood):
             accuracy = draws["pooled_accuracy"][:, self.rows[0]]
             return np.log(np.where(self.rows[1], accuracy, 1 - accuracy))
         trend = self._trend(draws["intercept"], draws["tilt"])
-        log_orders = -np.log1p(self.n) - special.betaln(1 + self.hits, 1 + self.n - self.hits)
+        log_orders = log_choose(self.n, self.hits)
         return log_orders + np.logaddexp(*self._log_evidences(trend, draws["spread"], slice(None)))
 
     def log_priors(self, draws: NamedDraws) -> dict[str, Floats]:

@@ -30,11 +30,18 @@ _LINES = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#00
 MARKERS = {"credible": "o", "confidence": "s"}
 # With more labels than this, a forest plot numbers its rows in place of naming them.
 MOST_NAMED = 60
+_LONGEST_NAME = 48
 
 
 def literal(label: object) -> str:
     """A user's text in a form that Matplotlib will not read as mathematics."""
     return label_text(label).replace("$", r"\$")
+
+
+def short(label: Label) -> str:
+    """`literal`, but a long name loses its middle, as versions mostly differ at the end."""
+    name, half = label_text(label), _LONGEST_NAME // 2
+    return literal(name if len(name) <= _LONGEST_NAME else f"{name[: half - 1]}…{name[-half:]}")
 
 
 def own_plots(result: Answer) -> Mapping[str | None, Callable[..., Figure]]:
@@ -73,8 +80,8 @@ def plot_quantity(result: Answer, quantity: Quantity, title: str | None = None) 
     ax.set_xlabel(literal(title or quantity.name))
     if quantity.percent:
         ax.xaxis.set_major_formatter(PercentFormatter(1))
-    if quantity.is_rank:
-        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    # Long names leave little room for the axis.
+    ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=quantity.is_rank))
     return figure
 
 
@@ -139,7 +146,7 @@ def draw_forest(
 def name_rows(ax: Axes, labels: Sequence[Label], dim: str) -> None:
     """Finish a forest plot: name its rows, unless they are too many, and add the legend."""
     if named := len(labels) <= MOST_NAMED:
-        ax.set_yticks(range(1, len(labels) + 1), list(map(literal, labels)))
+        ax.set_yticks(range(1, len(labels) + 1), list(map(short, labels)))
     else:
         ax.set_ylabel(f"{dim}, in the table's order")
     ax.set_ylim(len(labels) + 0.6, 0.4)
@@ -235,7 +242,8 @@ def _density(result: Answer, quantity: Quantity) -> tuple[Figure, Axes]:
 
 
 def _forest(result: Answer, quantity: Quantity) -> tuple[Figure, Axes]:
-    figure, ax = new_figure(forest_height(len(quantity)))
+    longest = max(len(short(label)) for label in quantity.labels[:MOST_NAMED])
+    figure, ax = new_figure(forest_height(len(quantity)), max(6.4, 4.8 + 0.085 * longest))
     draw_forest(ax, [quantity], result.level)
     name_rows(ax, quantity.labels, quantity.dim)
     return figure, ax

@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from howsure.comparisons.quantity import Quantity
 from howsure.core.checks import as_floats, check_count
 from howsure.core.errors import InputError, listing
-from howsure.core.groups import label_text
 from howsure.core.types import Floats, Label
 from howsure.inference.intervals import equal_tailed
 from howsure.models.base import still_held
@@ -24,12 +23,12 @@ from howsure.results.plots.common import (
     forest_height,
     literal,
     name_rows,
+    short,
 )
 from howsure.results.plots.figures import new_figure
 
 _BEATEN = "#999999"
 _BARS = {0.95: 1.0, 0.68: 3.5}
-_LONGEST_NAME = 48
 
 
 def plot_forest(result: Answer, top: int = 30) -> Figure:
@@ -51,7 +50,7 @@ def plot_forest(result: Answer, top: int = 30) -> Figure:
         ax.axhspan(row + 0.5, row + 1.5, color=COLOURS["credible"], alpha=0.1, lw=0, label=legend)
     shrunk = result.quantity("shrunk_score").estimates(result.level)[:count]
     ax.plot(shrunk, range(1, count + 1), "|", color="black", markersize=9, label="shrunk score")
-    name_rows(ax, list(map(_short, score.labels[:count])), "model")
+    name_rows(ax, score.labels[:count], "model")
     if more:
         ax.set_title(f"The first {count:,}", fontsize=10)
         _field(axes[0, 1], result, rivals)
@@ -170,17 +169,12 @@ def _places(
 
 
 def _names(labels: tuple[Label, ...]) -> list[str]:
-    return [literal(_short(label)) for label in labels]
-
-
-def _short(label: Label) -> str:
-    """A long name loses its middle, as versions of a model mostly differ at the end."""
-    name, half = label_text(label), _LONGEST_NAME // 2
-    return name if len(name) <= _LONGEST_NAME else f"{name[: half - 1]}…{name[-half:]}"
+    return list(map(short, labels))
 
 
 def _label_axis(axis: Any, quantity: Quantity, text: str) -> None:
     axis.set_label_text(text)
+    axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     if quantity.percent:
         axis.set_major_formatter(PercentFormatter(1))
 

@@ -1,13 +1,12 @@
 """What a mean prints, and the words for the models of means."""
 
-from howsure.core.groups import label_text
 from howsure.models.base import Joint, Model
 from howsure.models.beta_priors import prior_text
 from howsure.models.binomial import BetaBinomial
 from howsure.models.means.dirichlet import DirichletMeans
 from howsure.models.means.student import StudentMeans
 from howsure.results.answer import Answer
-from howsure.results.display import estimate_text, interval_table, of_model, statement
+from howsure.results.display import estimate_text, interval_table, of_model, score_name, statement
 from howsure.results.document import Description
 
 # Less prior mass than this at each bound is not worth a mention.
@@ -17,7 +16,7 @@ _LEAST_MASS = 0.005
 def describe_mean(result: Answer, model: Model, basis: str) -> Description:
     """The intervals, what they mean, and what they come from."""
     quantity = result.quantity()
-    score = "" if result.scale.name is None else f" {label_text(result.scale.name)}"
+    score = f" {score_name(result)}" if result.scale.names else ""
     return Description(
         statement(result, quantity, f"The mean{score}{of_model(result)}"),
         [interval_table(result, quantity, f"mean {estimate_text(result, quantity)}")],
