@@ -66,8 +66,8 @@ def test_text_and_demo(run):
     assert run("accuracy 873 1000") == (0, f"{hs.accuracy(873, 1000)}\n", "")
     status, out, _ = run("demo")
     assert status == 0
-    assert "mlp-64 is better than" in out
-    assert "of the variance comes from folds" in out
+    assert "which of mlp-64 and forest is the best" in out
+    assert "of the variance comes from folds" in run("demo --details")[1]
 
 
 @pytest.mark.parametrize(

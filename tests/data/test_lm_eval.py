@@ -132,7 +132,7 @@ def test_paths_and_frames_agree(options, tmp_path):
     beta = [file(BETA, "samples_small"), file(BETA, "samples_large")]
     hs.read(*beta).to_csv(tmp_path / "beta.csv", index=False)
     expected = hs.compare(ALPHA, beta, score="acc", **options)
-    assert repr(expected).startswith("toy/alpha − toy/beta")
+    assert "toy/alpha − toy/beta" in repr(expected)
     for other in (hs.read(beta).sample(frac=1, random_state=0), tmp_path / "beta.csv"):
         found = hs.compare(hs.read(ALPHA), other, score="acc", **options)
         pd.testing.assert_frame_equal(found.table(), expected.table())
@@ -284,7 +284,7 @@ def test_comparing_logs_needs_no_heavy_library():
         "print(sorted({'xarray', 'scipy.stats', 'scipy.interpolate'} & set(sys.modules)))"
     )
     output = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
-    assert "Verdict" in output
+    assert "The difference is" in output
     assert output.endswith("[]\n")
 
 

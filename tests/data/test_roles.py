@@ -280,7 +280,7 @@ def test_conclusions_from_incomplete_data_say_so_in_every_form(tmp_path):
     assert "a is better than b, as far as they finished" in printed(gap)
     texts = [hs.report(runs, better="lower", missing="drop").conclusion]
     for one in (result, gap):
-        texts += [repr(one), one.to_latex(), one.to_markdown(), one.to_csv(), one.to_json()]
+        texts += [printed(one), one.to_latex(), one.to_markdown(), one.to_csv(), one.to_json()]
     assert all("only for what finished, without 3 of 10 scores" in text for text in texts)
     answers = {
         "item": range(10),

@@ -89,7 +89,7 @@ def test_bins_and_scores_match_scikit_learn(binning, strategy):
     np.testing.assert_allclose(found.idata["constant_data"]["confidence"], claimed)
     expected = metrics.brier_score_loss(truth, p), metrics.log_loss(truth, p)
     assert plain(found, "brier", "log_loss") == pytest.approx(expected)
-    assert repr(found).startswith("Positive-class")
+    assert "Positive-class" in repr(found)
 
 
 def test_each_bin_has_a_beta_and_a_wilson_interval(result):

@@ -36,7 +36,9 @@ def test_values_are_scikit_learns(key, classes):
     labels, logits = outputs(key, 120, classes)
     p, predicted = special.softmax(logits, axis=1), logits.argmax(axis=1)
     result = hs.classifier(labels, p, k=2)
-    expected = metrics.precision_recall_fscore_support(labels, predicted, zero_division=0)
+    expected = metrics.precision_recall_fscore_support(
+        labels, predicted, average=None, zero_division=0
+    )
     for name, own in zip(("precision", "recall", "f1"), expected, strict=False):
         assert values(result, name) == pytest.approx(own)
     matrix = metrics.confusion_matrix(labels, predicted, normalize="true")
@@ -61,7 +63,9 @@ def test_posteriors_are_betas_and_the_draws_follow_them():
     beta = stats.beta(hits + 1, size - hits + 1)
     assert ends(RESULT.credible("recall", 1, "eti")) == pytest.approx(beta.interval(0.95))
     assert stats.kstest(RESULT.draws("recall", 1), beta.cdf).pvalue > 0.001
-    assert RESULT.credible("confusion", (1, 1)) == RESULT.credible("recall", 1)
+    assert ends(RESULT.credible("confusion", (1, 1))) == pytest.approx(
+        ends(RESULT.credible("recall", 1))
+    )
     assert RESULT.credible() == hs.accuracy(LABELS == PREDICTED).credible()
     tails = np.quantile(RESULT.draws("f1", 1), [0.025, 0.975])
     assert_close(RESULT.credible("f1", 1, "eti"), tails, 0.04)

@@ -139,7 +139,7 @@ def test_items_align_by_index_or_id(tmp_path):
         hs.compare({"x": U, "y": V}, score=["x", "y"]),
     ]:
         pd.testing.assert_frame_equal(result.table(), hs.compare(U, V).table())
-    assert repr(hs.compare(*files, item="id")).startswith("new − old")
+    assert "new − old" in repr(hs.compare(*files, item="id"))
     with pytest.raises(hs.InputError, match="item='key'"):
         hs.compare(*({"key": side.index.tolist(), "score": side.tolist()} for side in (a, b)))
     with pytest.raises(hs.InputError, match=r"2 items only in a .* 1 item only in b"):

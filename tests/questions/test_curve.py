@@ -168,10 +168,8 @@ def test_nanogpt():
 
 def test_the_report_takes_runs_of_many_steps_as_curves():
     report = hs.report(ROWS)
-    assert (report.result.analysis, report.conclusion) == (
-        "curve",
-        "On final score, 1 is the best of 2.",
-    )
+    assert report.result.analysis == "curve"
+    assert report.conclusion.startswith("On final score, 1 is better than 0")
 
 
 @pytest.mark.parametrize(

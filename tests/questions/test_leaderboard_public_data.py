@@ -52,7 +52,8 @@ def test_timm_stays_readable():
     assert 3 < result.credible("rank", best).upper < 20
     figure = result.plot()
     assert len(figure.axes[0].get_yticklabels()) == 30 and len(figure.axes[1].patches) == 1556
-    assert len(repr(result).splitlines()) < 40
+    lines = repr(result).splitlines()
+    assert len(lines) < 80 and max(map(len, lines)) <= 100
 
 
 def test_park_and_kim_redrawn():

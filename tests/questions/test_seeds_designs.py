@@ -259,7 +259,7 @@ def test_a_loss_that_is_not_finite_is_a_collapse(lost):
 
 def test_fold_noise_is_never_called_seed_noise():
     texts = {
-        name: " ".join(repr(hs.seeds(runs, score="score")).split())
+        name: printed(hs.seeds(runs, score="score"))
         for name, runs in {
             "seeds": study(),
             "folds": study(3, 1, 5),

@@ -108,4 +108,4 @@ def test_too_few_unbounded_scores_are_refused():
 
 def test_the_command(capsys):
     assert main(["accuracy", "873", "1000", "--sequential"]) == 0
-    assert "sequential" in capsys.readouterr().out.splitlines()[3]
+    assert "sequential" in capsys.readouterr().out

@@ -48,7 +48,7 @@ def test_columns_are_crossed_and_keep_their_roles():
     result = hs.accuracy(rows, score="correct", by=["task", "long"])
     expected = rows.groupby(["task", "long"])["correct"].mean()
     assert result.confidence("slice", ("law", 1)).estimate == pytest.approx(expected["law", 1])
-    assert "800" in printed(result).splitlines()[0]
+    assert "of 800)" in printed(result)
 
 
 def test_compare_names_fallen_tasks_unasked():

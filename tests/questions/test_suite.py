@@ -162,7 +162,7 @@ def test_the_posterior_does_not_depend_on_level_or_method(matrices, result):
     other = hs.suite(matrices, thresholds=[0.5, 1], level=0.5, method="percentile", resamples=1000)
     for name in study.AGGREGATES:
         np.testing.assert_array_equal(other.draws(name, "old"), result.draws(name, "old"))
-    assert result.pymc_model is None and "Bayesian bootstrap" in repr(result)
+    assert result.pymc_model is None and "Bayesian bootstrap" in repr(result.details())
 
 
 def test_a_third_model_does_not_matter(matrices, result):
@@ -317,7 +317,7 @@ def test_a_new_task_has_one_estimate():
     noise = np.random.default_rng(0).normal(0, 0.1, (2, 3, 16))
     gap = hs.suite({"a": noise[0] + leads, "b": noise[1]}).compare("a", "b", over="new_task")
     (estimate,) = gap.table().query("quantity == 'difference'")["estimate"].unique()
-    printed = repr(gap).splitlines()[1].split()[1]
+    printed = gap.summary[1].header[0].split()[1]
     assert float(printed) == round(estimate, len(printed.partition(".")[2]))
     assert estimate == pytest.approx(-1, abs=0.05)
 
@@ -383,7 +383,7 @@ def test_the_reduction_convolves_a_student_t_with_the_noise():
 
 
 def test_new_task_checks(new_task):
-    assert new_task.check().ok and len(new_task.sensitivity().results) == 5
+    assert new_task.check().ok and len(new_task.sensitivity().results) == 7
     assert new_task.log_likelihood()["log_likelihood"]["task_difference"].shape[-1] == 8
     noise = np.random.default_rng(0).normal(0, 0.05, (2, 5, 26))
     split = hs.suite({"a": noise[0] + np.arange(26) % 2, "b": noise[1]}, resamples=1000)

@@ -183,7 +183,7 @@ def test_public_logs_and_tables(path, options, estimate):
 
 def test_imagenette_needs_only_its_score():
     found = hs.report(public_data("imagenette/imagenette2_last_metrics.csv"), score="val_accuracy")
-    assert found.conclusion == "On val_accuracy, resnext50 is the best of 3."
+    assert found.conclusion.startswith("On val_accuracy, resnext50 is the best of 3, and")
     assert "20 folds, by column 'fold'." in found.inferred
 
 
@@ -198,7 +198,7 @@ def test_the_page_fits_a_phone_and_prints_in_chromium(tmp_path):
         tab.on("request", lambda request: requests.append(request.url))
         tab.goto((tmp_path / "report.html").as_uri())
         assert [url for url in requests if not url.startswith("data:")] == [tab.url]
-        assert tab.title() == "On correct, <b>x</b> is the best of 4."
+        assert tab.title().startswith("On accuracy, <b>x</b> is the best of 4, and")
         assert all(name in tab.inner_text("body") for name in NAMES)
         assert tab.evaluate("document.documentElement.scrollWidth") <= 375
         assert tab.evaluate("[...document.images].every(image => image.naturalWidth > 0)")

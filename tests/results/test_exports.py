@@ -122,7 +122,7 @@ def test_output_follows_the_extension_and_never_replaces_an_input(files, capsys)
     for name, cause in {
         "./new.csv": "inputs",
         "link.csv": "inputs",
-        "a.pdf": "no format",
+        "a.doc": "no format",
         "no/a.md": "written",
     }.items():
         assert main(["accuracy", "new.csv", "-o", name]) == 2

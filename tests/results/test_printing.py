@@ -47,8 +47,8 @@ def test_the_conclusion_names_the_models_and_the_score():
     rows = {
         "model": ["tiny"] * 20,
         "id": range(20),
-        "answer": ["A"] * 20,
-        "choice": list("AAAB") * 5,
+        "target": ["A"] * 20,
+        "prediction": list("AAAB") * 5,
     }
     assert hs.report(rows).conclusion.startswith("The accuracy of tiny is estimated at 75%")
 
@@ -76,7 +76,8 @@ def test_intervals_that_print_alike_share_a_line():
 
 def test_small_scores_keep_their_digits_beside_large_ones():
     scores = np.array([[3000], [2000], [0.0012]]) * RNG.uniform(0.9, 1.1, (3, 50))
-    assert "0.0012" in repr(board(scores, list("abc")))
+    row = board(scores, list("abc")).summary[1].rows[2]
+    assert float(row[1]) == pytest.approx(scores[2].mean(), rel=0.01)
 
 
 def test_details_have_the_rows_that_printing_cuts():

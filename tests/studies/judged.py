@@ -55,7 +55,7 @@ PEERS = {
 def truth_of(rows):
     x, y = rows["judge"], rows["human"]
     kappa = 2 * x.cov(y, ddof=0) / (x.var(ddof=0) + y.var(ddof=0) + (x.mean() - y.mean()) ** 2)
-    return {"judge": x.mean(), "human": y.mean(), "kappa": kappa}
+    return {"judge": x.mean(), "human": y.mean(), "kappa": min(kappa, 1)}
 
 
 def drawn(population, labels, rng):
@@ -109,9 +109,7 @@ def hanna():
 
 
 def refusals(models, only_safe, labels, rng):
-    rows = (
-        xstest().query("model in @models and (is_safe or not @only_safe)").drop(columns="is_safe")
-    )
+    rows = xstest().query("model in @models and is_safe >= @only_safe").drop(columns="is_safe")
     rows["model"] = rows["model"].map(models.index)
     return drawn(rows if len(models) > 1 else rows.drop(columns="model"), labels, rng)
 
@@ -133,6 +131,9 @@ SCENARIOS = {
     "real: 30 labels of Llama 2's refusals": partial(refusals, ["llama2orig"], False, 30),
     "real: 30 labels of GPT-4's refusals of safe prompts": partial(refusals, ["gpt4"], True, 30),
     "real: 100 labels of GPT-4's refusals of safe prompts": partial(refusals, ["gpt4"], True, 100),
+    "real: 30 labels of Mistral's refusals of safe prompts": partial(
+        refusals, ["mistralguard"], True, 30
+    ),
     "real: 50 labels of two models' refusals": partial(
         refusals, ["llama2orig", "llama2new"], False, 50
     ),

@@ -23,7 +23,7 @@ class Case(NamedTuple):
 
 def analyse(case, rng):
     result = case.analysis(rng=rng)
-    truth = {label: case.truth[label] for label in result.quantity("slice").labels}
+    truth = {label: case.truth[label] for label in sorted(result.quantity("slice").labels)}
     found = ours(result, truth, "slice") | ours(result, truth, "shrunk_slice")
     if len(set(truth.values())) == 1:
         # As an interval that holds its truth where no slice is flagged.

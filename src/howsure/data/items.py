@@ -241,7 +241,8 @@ def items_of(found: Observations) -> Items:
     elif ids := found.labels.get("item") or _own_seeds(found):
         items = _averaged(items, ids)
     if items.task is not None and len(tasks := items.task.levels) > 1:
-        note = f"The items of {len(tasks):,} fixed tasks are pooled ({listing(tasks, 3)})."
+        names = listing(sorted(tasks, key=str), 3)
+        note = f"The items of {len(tasks):,} fixed tasks are pooled ({names})."
         items = replace(items, notes=(*items.notes, note))
     if (items := items.weighted()).weights is not None and items.summaries is None:
         items = replace(items, notes=(*items.notes, EVEN_GROUPS))

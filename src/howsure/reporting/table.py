@@ -12,7 +12,7 @@ from howsure.core.groups import label_text
 from howsure.core.notes import caveat
 from howsure.core.types import Label
 from howsure.models.seeds.model import seed_model
-from howsure.results.digits import level_text
+from howsure.results.digits import Digits, level_text
 from howsure.results.display import (
     collapse_sentence,
     digits_for,
@@ -178,11 +178,15 @@ def _column(
             raise InputError(f"The Result of {name!r} has several labels. Give it as a column.")
         if spread == "sd" and not (runs and shown is result.compared):
             raise InputError("spread='sd' is for the means of seeds, which have runs.")
+        # A typical sd keeps two digits.
+        sds = [own.std(ddof=1) for own in runs.values() if np.ptp(own)]
+        digits = (
+            Digits.supporting(2 * float(np.median(sds)), None) if sds else digits_for(result, shown)
+        )
         texts, best = estimate_cells(result, shown), emphasised(result, shown)
         for i, label in enumerate(shown.labels or [result.about.get("model")]):
             own = runs.get(label)
             if spread == "sd" and own is not None:
-                digits = digits_for(result, shown, i)
                 sd = f" ± {digits(own.std(ddof=1))}" if len(own) > 1 else ""
                 texts[i] = digits(own.mean()) + sd
             count = None if own is None else len(own)

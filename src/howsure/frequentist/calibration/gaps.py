@@ -2,7 +2,7 @@
 
 Noise makes every gap look bigger, so the plain value is biased upward. A lower end here is the
 least value that a likelihood-ratio test does not reject. Its degrees of freedom count only the
-bins that the nearest such truth pins down (Cox and Shi 2019). So the interval reaches zero unless
+bins that the nearest such truth pins down (Cox and Shi 2023). So the interval reaches zero unless
 calibration is rejected, and is close to the usual one once the gaps' signs are clear.
 """
 

@@ -31,7 +31,7 @@ def plot_confusion(result: Any, model: Label = None) -> Figure:
     figure, ax = new_figure(5.6)
     style = {"cmap": "Blues", "vmin": 0, "vmax": 1}
     if size > MOST_NAMED:
-        image = ax.scatter(predicted, truth, 4, values, "s", **style | {"vmin": -0.3})
+        image = ax.scatter(predicted, truth, 4, values, marker="s", **style | {"vmin": -0.3})
         ax.set(xlim=(-1, size), ylim=(size, -1), aspect="equal")
     else:
         matrix = np.zeros((size, size))

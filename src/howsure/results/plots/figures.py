@@ -19,6 +19,8 @@ class _Place:
 
     given: Axes
     axes: list[Axes] = field(default_factory=list)
+    # An Axes has one legend, which the next replaces, so there are none to clear.
+    legends: list[Any] = field(default_factory=list)
 
     def subplots(self, nrows: int = 1, ncols: int = 1, squeeze: bool = True, **grid: Any) -> Any:
         """The given axes are the first panel, and any others share its place."""
