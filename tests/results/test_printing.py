@@ -1,5 +1,6 @@
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 import pytest
 from awkward import CALLS, answer, long_table
 from hypothesis import given
@@ -131,3 +132,8 @@ def test_a_report_takes_a_result_or_its_file(tmp_path):
     )
     with pytest.raises(hs.InputError, match="level"):
         hs.report(LONG, level=0.9)
+
+
+def test_a_series_own_name_is_not_taken_for_the_scores():
+    new, old = (pd.Series([1, 0, 1, 1], name=name) for name in ("run 1", "run 2"))
+    assert hs.compare(new, old, names=("new", "old")).conclusion.startswith("On accuracy, ")

@@ -15,7 +15,7 @@ from howsure.core.errors import Fix, InputError
 from howsure.core.groups import label_text
 from howsure.core.interval import by_method
 from howsure.core.refusals import end_of_input, refusing_once
-from howsure.core.scale import resolve_better, resolve_resolution
+from howsure.core.scale import is_binary, resolve_better, resolve_resolution
 from howsure.core.types import UNIT, Better, Bounds, Engine, Missing, Rng, Weight
 from howsure.data.items import is_table
 from howsure.data.pairing import pair
@@ -150,7 +150,7 @@ def compare(
     given = None if names is None else (label_text(names[0]), label_text(names[1]))
     if b is not None:
         check_unused("with both a and b", model=model)
-    sequence, slicing, size = None, None, None
+    sequence, slicing, size, named = None, None, None, {}
     if isinstance(a, Result) or isinstance(b, Result):
         if paired or not (isinstance(a, Result) and isinstance(b, Result)):
             raise InputError(
@@ -207,6 +207,9 @@ def compare(
             first.scale.with_range(raw, bounds, percent),
             resolve_resolution(raw, resolution),
         )
+        if first.scale.names != second.scale.names:
+            # Each side is then named after its system, and not after the score.
+            named = {"score": "accuracy" if is_binary(raw) else "score"}
         choose = paired_design if both.paired else independent_design
         design = choose(first, second, weight, prior, scale.bounds, step, level)
         slicing, size = slicing_of(both, weight, scale.bounds, step), len(first)
@@ -240,7 +243,7 @@ def compare(
         better=better,
         contrast=contrast,
         scale=scale,
-        about={**design.about, "size": size},
+        about={**design.about, **named, "size": size},
     )
     result.dropped = [*result.dropped, *dropped]
     result = with_sequence(result, sequence) if sequence else result

@@ -13,26 +13,30 @@ _STYLE = """
 html { color: #1a1a1a; background: #fff; font: 16px/1.5 system-ui, sans-serif; }
 body { max-width: 62rem; margin: 0 auto; padding: 1rem; }
 h1, p, li, pre { overflow-wrap: anywhere; }
-h1 { font-size: clamp(1.25rem, 4vw, 1.7rem); line-height: 1.3; border-left: 5px solid #0072b2;
+h1 { font-size: clamp(1.05rem, 3vw, 1.4rem); line-height: 1.3; border-left: 5px solid #0072b2;
   padding-left: 0.8rem; }
 h2 { font-size: 1.15rem; margin-top: 2rem; border-bottom: 1px solid #ccc; break-after: avoid; }
 table { font-size: 0.9rem; }
 td:first-child, th { white-space: normal !important; }
-td:first-child { min-width: 7em; overflow-wrap: anywhere; }
+div:has(> table) { max-height: 85vh; }
+td:first-child { min-width: 9em; overflow-wrap: anywhere; }
 thead { border-bottom: 1px solid #444; }
 tbody tr:nth-child(even) { background: #f3f5f7; }
 img { display: block; max-width: 100%; height: auto; margin: 1rem 0; }
 pre { white-space: pre-wrap; background: #f3f5f7; padding: 0.7rem; font-size: 0.85rem; }
 tr, img, pre { break-inside: avoid; }
 @media (max-width: 40rem) {
-  table { font-size: 0.72rem; }
-  td, th { padding: 0.2em 0.3em !important; }
+  body { padding: 0.5rem; }
+  table { font-size: 0.68rem; }
+  th { font-size: 0.5rem; font-weight: normal; }
+  td:first-child { min-width: 4em; }
+  td, th { padding: 0.2em 0.25em !important; }
   td { white-space: normal !important; }
 }
 @media print {
   html { font-size: 10pt; }
   body { max-width: none; padding: 0; }
-  div { overflow: visible !important; }
+  div { overflow: visible !important; max-height: none !important; }
   td:first-child, th:first-child { white-space: normal !important; overflow-wrap: anywhere; }
 }
 """

@@ -20,6 +20,8 @@ MOST_ROWS = 200
 _APART = 10
 ITEMS_ARE_RANDOM = "The items are treated as a random sample."
 _GENERIC = ("correct", "score", "value")
+# A conclusion counts its contenders where their names take more characters than this.
+_LONGEST_LIST = 90
 _BOTH = "HPD, equal-tailed"
 _METHOD_NAMES = {
     "hpd": "HPD",
@@ -27,6 +29,7 @@ _METHOD_NAMES = {
     "anova": "ANOVA",
     "bca": "BCa",
     "delong": "DeLong",
+    "hc3-t": "HC3 t",
     "mover": "MOVER",
     "paired-t": "paired t",
     "welch": "Welch t",
@@ -229,6 +232,8 @@ def leader_sentence(result: Answer, quantity: Quantity, subject: str) -> str:
         place = f"better than {names[1 - first]}" if count == 2 else f"the best of {count:,}"
         return f"On {subject}, {names[first]} is {place}, and scores {score}."
     rivals = name_list([names[i] for i in best], 5)
+    if len(rivals) > _LONGEST_LIST and len(best) > 2:
+        rivals = f"{len(best):,} contenders"
     doubt = f"which of {rivals} is " + ("better" if count == 2 else f"the best of {count:,}")
     return (
         f"On {subject}, these data can't tell {doubt}. The leader, {names[first]}, scores {score}."

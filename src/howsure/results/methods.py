@@ -70,9 +70,10 @@ def _reported(result: Answer) -> Iterator[str]:
     main, contrast, text = result.compared, result.contrast, f"We report {interval_text(result)}"
     if names := dict.fromkeys(one.method for one in main.recommended if one):
         cited = [
-            f"{method_name(x)}; {_SOURCES[x]}" if x in _SOURCES else method_name(x) for x in names
+            f"the {method_name(x)} method" + f" ({_SOURCES.get(x)})" * (x in _SOURCES)
+            for x in names
         ]
-        text += f", and {level_text(result.level)} confidence intervals ({name_list(cited)})"
+        text += f", and {level_text(result.level)} confidence intervals by {name_list(cited)}"
     yield f"{text}."
     has_ranks = any(one.is_rank for one in result.quantities) and len(main) > 2
     if has_ranks or (main.simultaneous and contrast):
@@ -98,7 +99,7 @@ def _computed(result: Answer) -> str:
     if result.fitted.analysis == "summarize":
         return ""
     if found.ess is None:
-        return "The posterior was computed without Monte Carlo error."
+        return "The main posterior was computed without Monte Carlo error."
     rhat = "" if found.rhat is None else f" and R-hat at most {found.rhat:.3f}"
     return (
         f"The posterior was sampled {_ENGINES[found.engine]}, with at least {found.ess:,.0f} "

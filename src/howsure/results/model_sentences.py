@@ -138,7 +138,8 @@ def _events(model: Any) -> Iterator[str]:
     is_poisson = record_name(type(model)) == "gamma-poisson model"
     family = "Poisson" if is_poisson else "negative binomial (NB1; Cameron and Trivedi 1986)"
     a, b = model.prior
-    yield f"Counts were modelled as {family}, with a Gamma({a:.6g}, {b:.6g}) prior on the rate."
+    prior = "flat" if (a, b) == (1, 0) else f"Gamma({a:.6g}, {b:.6g})"
+    yield f"Counts were modelled as {family}, with a {prior} prior on the rate."
 
 
 def _votes(model: Any) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """The two plots that fit any quantity: a density over its intervals, and a forest plot."""
 
 import inspect
+import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -44,6 +45,11 @@ def short(label: Label) -> str:
     return literal(name if len(name) <= _LONGEST_NAME else f"{name[: half - 1]}…{name[-half:]}")
 
 
+def room_for(labels: Sequence[Label]) -> float:
+    """The inches that names take past what a plot leaves for them anyway."""
+    return 0.085 * max(max(len(short(label)) for label in labels[:MOST_NAMED]) - 18, 0)
+
+
 def own_plots(result: Answer) -> Mapping[str | None, Callable[..., Figure]]:
     """The plots that a result's analysis adds or replaces, by kind. None is the default."""
     return own_part("plots", result.analysis, "PLOTS") or {}
@@ -77,7 +83,7 @@ def plot_quantity(result: Answer, quantity: Quantity, title: str | None = None) 
         title = f"{result.contrast.a} \N{MINUS SIGN} {result.contrast.b}"
     if result.better and quantity is result.quantity():
         title = f"{title or quantity.name} ({result.better} is better)"
-    ax.set_xlabel(literal(title or quantity.name))
+    ax.set_xlabel(textwrap.fill(literal(title or quantity.name), 50, break_on_hyphens=False))
     if quantity.percent:
         ax.xaxis.set_major_formatter(PercentFormatter(1))
     # Long names leave little room for the axis.
@@ -242,8 +248,7 @@ def _density(result: Answer, quantity: Quantity) -> tuple[Figure, Axes]:
 
 
 def _forest(result: Answer, quantity: Quantity) -> tuple[Figure, Axes]:
-    longest = max(len(short(label)) for label in quantity.labels[:MOST_NAMED])
-    figure, ax = new_figure(forest_height(len(quantity)), max(6.4, 4.8 + 0.085 * longest))
+    figure, ax = new_figure(forest_height(len(quantity)), 6.4 + room_for(quantity.labels))
     draw_forest(ax, [quantity], result.level)
     name_rows(ax, quantity.labels, quantity.dim)
     return figure, ax

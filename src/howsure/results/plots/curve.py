@@ -8,7 +8,7 @@ from howsure.core.errors import InputError
 from howsure.core.types import Label
 from howsure.results.answer import Answer
 from howsure.results.digits import level_text
-from howsure.results.plots.common import COLOURS, draw_band, line_style, literal
+from howsure.results.plots.common import COLOURS, draw_band, line_style, literal, room_for, short
 from howsure.results.plots.figures import new_figure
 from howsure.results.text.curve import gap, places_of
 
@@ -24,7 +24,7 @@ def plot_curves(result: Answer, start: float | None = None) -> Figure:
     for i, config in enumerate(result.quantity("final").labels):
         places = {x: at for x, at in places_of(mean, config).items() if start is None or x >= start}
         steps, rows, style = list(places), list(places.values()), line_style(i)
-        ax.plot(steps, estimates[rows], label=literal(config), **style)
+        ax.plot(steps, estimates[rows], label=short(config), **style)
         draw_band(ax, steps, [mean.simultaneous[row] for row in rows], style["color"], 0.15)
         draw_band(ax, steps, [pointwise[row] for row in rows], style["color"], 0.25)
     if about["target"] is not None:
@@ -33,9 +33,8 @@ def plot_curves(result: Answer, start: float | None = None) -> Figure:
     level = level_text(result.level)
     ax.set_title(f"{level} credible: dark at each step, pale for a whole curve", fontsize="small")
     ax.xaxis.set_major_formatter(EngFormatter(sep=""))
-    figure.legend(
-        loc="outside lower center", ncols=2 if len(result.compared) < 5 else 3, frameon=False
-    )
+    columns = 1 if room_for(result.compared.labels) > 1 else 2 if len(result.compared) < 5 else 3
+    figure.legend(loc="outside lower center", ncols=columns, frameon=False)
     return figure
 
 

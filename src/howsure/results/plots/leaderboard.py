@@ -23,6 +23,7 @@ from howsure.results.plots.common import (
     forest_height,
     literal,
     name_rows,
+    room_for,
     short,
 )
 from howsure.results.plots.figures import new_figure
@@ -38,7 +39,7 @@ def plot_forest(result: Answer, top: int = 30) -> Figure:
     more = count < len(score)
     figure, axes = new_figure(
         max(forest_height(count), 4 * more),
-        10.5 if more else 7.5,
+        (10.5 if more else 7.5) + room_for(score.labels[:count]) / 2,
         ncols=1 + more,
         squeeze=False,
         width_ratios=[3, 2][: 1 + more],
@@ -87,7 +88,7 @@ def plot_matrix(result: Answer, top: int = 25) -> Figure:
     draws = np.ascontiguousarray(score.draws[:, :count].T)
     chances = np.array([(row > draws).mean(axis=1) for row in draws])
     np.fill_diagonal(chances, np.nan)
-    side = float(np.clip(3.8 + 0.22 * count, 5, 12))
+    side = float(np.clip(3.8 + 0.22 * count, 5, 12)) + room_for(score.labels[:count]) / 2
     figure, ax = new_figure(side, side + 1)
     image = ax.imshow(chances, cmap="RdBu", vmin=0, vmax=1)
     figure.colorbar(image, label="P(row > column), unadjusted", shrink=0.7)

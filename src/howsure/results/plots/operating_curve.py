@@ -7,7 +7,7 @@ from matplotlib.ticker import PercentFormatter
 
 from howsure.results.answer import Answer
 from howsure.results.digits import level_text
-from howsure.results.plots.common import draw_band, line_style, literal
+from howsure.results.plots.common import draw_band, line_style, short
 from howsure.results.plots.figures import new_figure
 
 
@@ -16,7 +16,7 @@ def draw_curves(results: Sequence[Answer]) -> Figure:
     figure, ax = new_figure(4.4, 5.6)
     for i, result in enumerate(results):
         curve, style, label = result.quantity(), line_style(i), result.about["label"]
-        name = None if label is None else literal(label)
+        name = None if label is None else short(label)
         ax.plot(curve.labels, curve.estimates(result.level), label=name, **style)
         draw_band(ax, curve.labels, curve.simultaneous, style["color"], 0.2)
     ax.set(xlabel=curve.dim.replace("_", " "), ylabel=curve.name.replace("_", " "))

@@ -12,7 +12,15 @@ from howsure.core.types import Label
 from howsure.results.answer import Answer
 from howsure.results.derived.suite import improvement, profile, suite_model
 from howsure.results.digits import level_text
-from howsure.results.plots.common import COLOURS, draw_forest, forest_height, literal, name_rows
+from howsure.results.plots.common import (
+    COLOURS,
+    draw_forest,
+    forest_height,
+    literal,
+    name_rows,
+    room_for,
+    short,
+)
 from howsure.results.plots.figures import new_figure
 from howsure.results.text.suite import TITLES
 
@@ -25,12 +33,14 @@ _THRESHOLDS = 60
 def plot_aggregates(result: Answer) -> Figure:
     """A panel for each aggregate, with a row for each model."""
     labels = result.quantity().labels
-    figure, axes = new_figure(forest_height(len(labels)), 10, ncols=len(TITLES), sharey=True)
+    figure, axes = new_figure(
+        forest_height(len(labels)), 10 + room_for(labels), ncols=len(TITLES), sharey=True
+    )
     for ax, (name, title) in zip(axes, TITLES.items(), strict=True):
         quantity = result.quantity(name)
         draw_forest(ax, [quantity], result.level)
-        ax.set_xlabel(f"{title} ({result.direction(quantity)} is better)")
-        ax.xaxis.set_major_locator(MaxNLocator(4))
+        ax.set_xlabel(f"{title}\n({result.direction(quantity)} is better)")
+        ax.xaxis.set_major_locator(MaxNLocator(3))
     name_rows(axes[0], labels, "model")
     return figure
 
@@ -42,10 +52,10 @@ def plot_improvement(result: Answer, model: Label = None) -> Figure:
         raise InputError("The probability of improvement needs at least two models.")
     chosen = 0 if model is None else result.quantity().position(model)
     others = [i for i in range(len(models)) if i != chosen]
-    figure, ax = new_figure(forest_height(len(others)))
+    figure, ax = new_figure(forest_height(len(others)), 6.4 + room_for(models))
     draw_forest(ax, [improvement(result, chosen, i) for i in others], result.level)
     ax.axvline(0.5, color=COLOURS["data"], linewidth=0.8)
-    ax.set_xlabel(f"chance that a run of {literal(models[chosen])} beats a run of this model")
+    ax.set_xlabel(f"chance that a run of {short(models[chosen])} beats a run of this model")
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     name_rows(ax, [models[i] for i in others], "model")
     return figure
@@ -72,7 +82,7 @@ def plot_profile(result: Answer, thresholds: Any = None, band: str = "credible")
     points = [(c.estimate, i.lower, i.upper) for c, i in rows if c and i]
     curves = np.reshape(points, (len(models), -1, 3))
 
-    figure, ax = new_figure(4)
+    figure, ax = new_figure(4, 6.4 + 1.3 * room_for(models))
     lines = []
     for i, (share, lower, upper) in enumerate(curves.transpose(0, 2, 1)):
         dash, colour = divmod(i, len(_PALETTE))
