@@ -15,7 +15,7 @@ type Block = Table | str
 
 WIDTH = 100
 # A first column is wrapped, down to this width, before a table is split.
-_NARROWEST = 24
+_NARROWEST = 16
 _WARNING_STYLE = "border-left:4px solid #d55e00;padding-left:0.6em;font-weight:bold"
 
 

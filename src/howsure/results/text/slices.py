@@ -26,8 +26,8 @@ def add_slices(result: Answer, of_difference: bool, is_reversed: bool = False) -
             f"{digits(one.estimate)} ({digits.span(one)})"
             for one in pooled.credible(result.level, "hpd")
         ],
-        "verdict": verdicts,
     }
+    columns |= {"verdict": verdicts} if any(verdicts) else {}
     named = {
         word: [label_text(x) for x, own in zip(own.labels, verdicts, strict=True) if own == word]
         for word in dict.fromkeys(filter(None, verdicts))
