@@ -65,6 +65,8 @@ def main():
         if job.public and not PUBLIC_DATA.exists():
             print(f"{job.name}: skipped, as {PUBLIC_DATA} is absent")
             continue
+        if options.stored and job.name not in found:
+            continue
         try:
             found[job.name], well = run(area, job, options, found)
         except Exception:

@@ -180,3 +180,19 @@ def test_the_report_takes_a_trackers_export_as_a_search():
 def test_bad_input_names_its_cause(rows, options, cause):
     with pytest.raises(hs.InputError, match=cause):
         fit(rows, **options)
+
+
+def test_slips_in_a_settings_values_are_named():
+    rng = np.random.default_rng(0)
+    trials = {"rate": [*map(str, range(11)), "1l"], "opt": ["adam", "sgd"] * 5 + ["Adam", "sgd"]}
+    result = hs.sweep(trials | {"score": rng.random(12)}, score="score", settings=["rate", "opt"])
+    assert any("'1l' among its numbers" in note for note in result.notes)
+    assert any("letter case" in warning for warning in result.warnings)
+
+
+def test_a_smooth_effect_is_not_taken_for_noise():
+    """Ranks of 40 random values stray enough to leave a tenth of a parabola unexplained."""
+    rate, idle = np.random.default_rng(0).random((2, 40))
+    trials = {"rate": 10 ** (4 * rate - 5), "idle": idle, "score": -((rate - 0.6) ** 2)}
+    result = hs.sweep(trials, score="score", settings=["rate", "idle"])
+    assert result.credible("importance", "rate").lower > 0.98

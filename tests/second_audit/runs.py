@@ -176,3 +176,16 @@ def two_sizes(rng, level):
     loss = (1.7 + 406 * n**-0.34 + 411 * d**-0.28) * np.exp(0.005 * heavy(rng, 20))
     result = hs.scaling_law({"N": n, "D": d, "y": loss}, y="y", x=["N", "D"], level=level)
     return result, 0.28, "exponent", "D"
+
+
+# These two were written after the first run, to confirm a change to the model of `sweep`.
+@covers("sweep: a plateau in 50 trials (added)", 240, confidence=False, n=50, effect=np.tanh)
+@covers("sweep: a cliff in 80 trials (added)", 240, confidence=False, n=80, effect=np.expm1)
+def added(rng, level, n, effect):
+    width, dropout, idle = rng.random((3, n))
+    trials = {"width": np.round(16 * 64**width), "dropout": dropout / 2, "idle": 1 - 0.1**idle}
+    main, other = effect(3 * UNIFORM), np.sin(np.pi * UNIFORM)
+    scores = 2 * effect(3 * width) / main.std() + np.sin(np.pi * dropout) / other.std()
+    trials["score"] = 70 + scores + rng.normal(0, 0.8, n)
+    result = hs.sweep(trials, score="score", settings=["width", "dropout", "idle"], level=level)
+    return result, 4 / (4 + 1 + 0.8**2), "importance", "width"

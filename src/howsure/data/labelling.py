@@ -142,15 +142,20 @@ def label_notes(found: Observations) -> list[str]:
             f"are related, give item={name!r} or cluster={name!r}."
         )
     for role in ("model", "task", "seed", "fold", "cluster"):
-        if role in found.labels and (alike := _alike_but_for_case(found.labels[role])):
-            notes.append(
-                Caution(
-                    f"{listing(alike)} in {found.labels[role].name!r} differ only in letter case, "
-                    "and "
-                    f"count as different {role}s. If they are one, spell them alike."
-                )
-            )
+        notes += case_notes(found.labels[role], role) if role in found.labels else []
     return notes
+
+
+def case_notes(labels: Factor, noun: str) -> list[str]:
+    """A warning if some labels differ only in letter case."""
+    if not (alike := _alike_but_for_case(labels)):
+        return []
+    return [
+        Caution(
+            f"{listing(alike)} in {labels.name!r} differ only in letter case, and count as "
+            f"different {noun}s. If they are one, spell them alike."
+        )
+    ]
 
 
 def _repeating_index(found: Observations) -> Any:

@@ -6,11 +6,12 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from howsure.core.errors import Fix, InputError, counted
+from howsure.core.errors import Fix, InputError, counted, listing
 from howsure.core.groups import Factor, first_rows, label_text
 from howsure.core.types import Floats, Label
 from howsure.data.columns import factor_of
-from howsure.data.numbers import parse_numbers
+from howsure.data.labelling import case_notes
+from howsure.data.numbers import parse_number, parse_numbers
 from howsure.data.observations import Observations
 
 FEWEST_TRIALS, MOST_TRIALS, MOST_LEVELS = 8, 5000, 50
@@ -24,6 +25,19 @@ class Setting:
     codes: np.ndarray
     levels: tuple[Label, ...]
     is_numeric: bool
+
+    @property
+    def notes(self) -> list[str]:
+        """What may be a slip in typing its labels."""
+        if self.is_numeric:
+            return []
+        notes = case_notes(Factor(self.name, self.codes, self.levels), "value")
+        words = [x for x in self.levels if np.isnan(parse_number(str(x)))]
+        if 0 < 2 * len(words) < len(self.levels):
+            notes.append(
+                f"{self.name!r} has {listing(words, 3)} among its numbers, so all count as labels."
+            )
+        return notes
 
     @classmethod
     def of(cls, frame: pd.DataFrame, column: Any) -> Self:

@@ -5,7 +5,7 @@
 
 Each basis is orthonormal over the values that were tried, so a term's variance is the sum of its
 coefficients' squares. This is a functional ANOVA (Hutter, Hoos and Leyton-Brown 2014), as a
-Gaussian process. A number's basis is in its rank, so a log scale needs no option.
+Gaussian process. A number's basis is in its smoothed rank, so a log scale needs no option.
 """
 
 from collections.abc import Mapping
@@ -15,21 +15,24 @@ from itertools import combinations
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy import optimize
 
 from howsure.core.groups import crossed, varies_within
-from howsure.core.types import Floats, Label
+from howsure.core.types import Floats, Integers, Label
 from howsure.data.trials import Setting, Trials
 from howsure.frequentist.anova import tail_spread
 from howsure.models.base import Model, NamedDraws, NumpyLikelihood, Observed, add_dim
 from howsure.models.kurtosis import define_tail_factor, tail_factor
 from howsure.models.symptoms import REPLICATES, Symptom, worst_outlier
 
-# A number's effect has up to so many cosines, whose sds fall as 1 / frequency.
-_COSINES = 8
+# A number's effect has up to so many Legendre polynomials, whose sds fall as 1 / degree.
+_DEGREES = 8
 # The interactions are up to this many products of two settings' bases: those with the largest sds.
 _PRODUCTS = 150
-# Few trials cannot show fine detail. They get a cosine for every so many, and likewise a product.
-_TRIALS_FOR_COSINE, _TRIALS_FOR_PRODUCT = 12, 2
+# Few trials cannot show fine detail. They get a degree for every so many, and likewise a product.
+_TRIALS_FOR_DEGREE, _TRIALS_FOR_PRODUCT = 12, 2
+# Ranks stray from a uniform's values by about 0.26 / √n. At this many, smoothing is halved.
+_MOST_JITTER = 0.6
 # A number's effect is given at up to so many of its values.
 _SHOWN_VALUES = 15
 # The kurtosis of a setting's effect over its range, as of a parabola with its peak off centre.
@@ -62,8 +65,8 @@ class AdditiveModel(Model, NumpyLikelihood):
         products = [
             (first[1][i] * second[1][j], first[0][:, i], second[0][:, j])
             for first, second in combinations(mains, 2)
-            for i in range(min(len(first[1]), _COSINES))
-            for j in range(min(len(second[1]), _COSINES))
+            for i in range(min(len(first[1]), _DEGREES))
+            for j in range(min(len(second[1]), _DEGREES))
         ]
         most = min(_PRODUCTS, len(self.trials.scores) // _TRIALS_FOR_PRODUCT)
         if kept := sorted(products, key=lambda product: -product[0])[:most]:
@@ -224,11 +227,14 @@ def _basis(setting: Setting, settings: tuple[Setting, ...]) -> tuple[Floats, Flo
     levels = np.unique(setting.codes[is_set], return_inverse=True)[1]
     sizes = np.bincount(levels)
     if setting.is_numeric:
-        frequencies = np.arange(
-            1, min(len(sizes), 1 + np.clip(count // _TRIALS_FOR_COSINE, 3, _COSINES))
+        degrees = np.arange(
+            1, min(len(sizes), 1 + np.clip(count // _TRIALS_FOR_DEGREE, 3, _DEGREES))
         )
-        ranks = (np.cumsum(sizes) - sizes / 2) / len(levels)
-        functions, decay = np.cos(np.pi * np.outer(ranks, frequencies)), 1 / frequencies
+        values = np.array(
+            [setting.levels[code] for code in np.unique(setting.codes[is_set])], float
+        )
+        polynomials = np.polynomial.legendre.legvander(2 * _places(values, sizes) - 1, len(degrees))
+        functions, decay = polynomials[:, 1:], 1 / degrees
     else:
         # The commonest come first, so that labels' spelling does not matter.
         functions, decay = (
@@ -246,3 +252,16 @@ def _basis(setting: Setting, settings: tuple[Setting, ...]) -> tuple[Floats, Flo
     ):
         columns, decay = np.column_stack([is_set - is_set.mean(), columns]), np.r_[1, decay]
     return np.linalg.qr(columns)[0] * np.sqrt(count), decay / np.linalg.norm(decay)
+
+
+def _places(values: Floats, sizes: Integers) -> Floats:
+    """Where a number's values lie, from 0 to 1: their ranks, without the jitter of a random draw.
+
+    An effect that is smooth in the value is rough in the rank, and would pass for noise. So ranks
+    give way to the mix of the value and its log that is closest to them, as far as that fits.
+    """
+    ranks = (np.cumsum(sizes) - sizes / 2) / sizes.sum()
+    scales = np.column_stack([values, np.log(values)] if values.min() > 0 else [values])
+    scales = (scales - scales.mean(axis=0)) / np.maximum(np.ptp(scales, axis=0), 1e-300)
+    jitter = ranks - ranks.mean() - scales @ optimize.nnls(scales, ranks - ranks.mean())[0]
+    return ranks - jitter / (1 + (np.linalg.norm(jitter) / _MOST_JITTER) ** 4)

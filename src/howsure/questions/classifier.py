@@ -12,6 +12,7 @@ from howsure.core.checks import check_choice, check_count, check_level, check_rn
 from howsure.core.errors import InputError, listing
 from howsure.core.groups import crossed, first_rows
 from howsure.core.interval import Interval
+from howsure.core.notes import Caution
 from howsure.core.refusals import end_of_input, refusing_once
 from howsure.core.types import UNIT, Label, Missing, Rng
 from howsure.data.classifier_rows import Predictions, read_classifiers
@@ -240,10 +241,11 @@ def _notes(model: ConfusionModel) -> list[str]:
     for name, problem in (("precision", "Never predicted"), ("recall", "Never the true class")):
         sizes = sum(model.totals(name))
         if empty := [model.ratios[name].labels[i] for i in np.flatnonzero(sizes == 0)]:
-            notes.append(
+            note = (
                 f"{problem}: {listing(empty, 5)}. There {name} counts as 0, as in scikit-learn, "
-                "but may be anything."
+                "but may be anything. Check that the classes are spelled alike."
             )
+            notes.append(Caution(note))
     if len(model.ratios["confusion"].labels) >= MOST_CELLS * len(model.predicted):
         notes.append(f"confusion has only the {MOST_CELLS:,} cells with the most items.")
     return notes

@@ -150,6 +150,7 @@ def sweep(
         )
     rounding = resolve_resolution(finished.values, resolution)
     trials = Trials.of(finished, columns, better)
+    notes += [note for setting in trials.settings for note in setting.notes]
     if not np.ptp(trials.scores):
         raise InputError("Every trial has the same score, so there is nothing to explain.")
     noise = TrialNoise.given(prior, n, trials, limits)

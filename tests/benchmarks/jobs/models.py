@@ -290,7 +290,8 @@ REGRESSION = Job(
     table,
     regression_by_howsure,
     [
-        replace(BAMBI, run=regression_by_bambi, tolerance=0.1),
+        # Bambi does not allow for uneven noise, which widens the intervals of 60 rows.
+        replace(BAMBI, run=regression_by_bambi, tolerance=0.15),
         Peer("statsmodels", "scipy", regression_by_statsmodels, lacks=POSTERIOR, tolerance=0.15),
     ],
     frame,
