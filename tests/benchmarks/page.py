@@ -112,7 +112,7 @@ def shortfalls(every):
         for peer in job.peers:
             if not (job.targets or peer.lacks) and (short := short_ratios(measured, peer.name)):
                 lines.append(f"{peer.name}: {short}")
-        rows += [[title(job), "<br>".join(lines), job.limit]] * bool(lines)
+        rows += [[title(job), "<br>".join(lines), job.limit or "Not profiled."]] * bool(lines)
     return table(["Job", "Short", "Cause"], rows) if rows else "None."
 
 

@@ -237,7 +237,7 @@ def _pairs(found: list[Predictions]) -> OutcomePairs:
 
 
 def _notes(model: ConfusionModel) -> list[str]:
-    notes = []
+    notes: list[str] = []
     for name, problem in (("precision", "Never predicted"), ("recall", "Never the true class")):
         sizes = sum(model.totals(name))
         if empty := [model.ratios[name].labels[i] for i in np.flatnonzero(sizes == 0)]:

@@ -7,6 +7,7 @@ import numpy as np
 from benchmarks.job import (
     POSTERIOR,
     PUBLIC_DATA,
+    START_UP,
     Job,
     Peer,
     Target,
@@ -34,6 +35,12 @@ def runs(rng, configs, seeds):
     noise = rng.normal(0, 0.003, seeds)[seed] + rng.normal(0, 0.007, len(seed))
     score = rng.uniform(0.7, 0.76, configs)[config] + noise
     return {"config": labels("config", config), "seed": seed, "score": score}
+
+
+SLOW_MIXING = (
+    "Most such tables take about 1 s. On some, as on this one, the Gibbs chains pass their checks "
+    "only after many more sweeps."
+)
 
 
 def uneven_runs(rng, configs, seeds, folds=1):
@@ -332,10 +339,17 @@ JOBS = [
         "1,000 configs × 10 seeds", (1000, 10), more_draws("PyMC", 2), memory(2000), peers=[PYMC]
     ),
     beside_release(SEEDS, "100 configs, 2 to 8 seeds", (100, 8), make=uneven_runs),
-    beside_release(SEEDS, "30 uneven configs, 5 folds", (30, 4, 5), make=uneven_runs),
+    beside_release(
+        SEEDS, "30 uneven configs, 5 folds", (30, 4, 5), make=uneven_runs, limit=SLOW_MIXING
+    ),
     beside_release(replace(SEEDS, ours=STUDENT), "Student noise", (5, 5)),
     SEEDS.target(
-        "80 configs × 6 seeds", (80, 6), faster("PyMC", 5, "first"), faster("PyMC", 5), peers=[PYMC]
+        "80 configs × 6 seeds",
+        (80, 6),
+        faster("PyMC", 5, "first"),
+        faster("PyMC", 5),
+        peers=[PYMC],
+        limit=START_UP,
     ),
     SEEDS_COMMAND.target("5 configs × 5 seeds", (5, 5), faster("Bambi", 3, "first"), peers=[BAMBI]),
     SEEDS_COMMAND.target(

@@ -223,6 +223,7 @@ DIAGRAM = Job(
     diagram_by_howsure,
     [RELPLOT],
     pick=("ece", None),
+    limit="A first call imports ArviZ and Matplotlib.",
 )
 TOOLBOX = Peer("uncertainty-toolbox", "calibration", four_by_toolbox, lacks=INTERVALS)
 FORECASTS = Job(

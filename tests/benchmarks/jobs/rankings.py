@@ -9,6 +9,7 @@ import numpy as np
 from benchmarks.job import (
     POSTERIOR,
     PUBLIC_DATA,
+    START_UP,
     Job,
     Peer,
     as_csv,
@@ -173,7 +174,9 @@ ARENA = Job(
 JOBS = [
     LEADERBOARD,
     LEADERBOARD.command("leaderboard data.csv", peers=[EVALSTATS, ERRORBARS]),
-    LEADERBOARD.target("50 models × 160 items", (50, 160), faster("evalstats", 10, "first")),
+    LEADERBOARD.target(
+        "50 models × 160 items", (50, 160), faster("evalstats", 10, "first"), limit=START_UP
+    ),
     LEADERBOARD.target(
         "500 models × 20,000 items", (500, 20_000), memory(2000), peers=[], once=True
     ),
