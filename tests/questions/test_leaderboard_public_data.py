@@ -53,7 +53,7 @@ def test_timm_stays_readable():
     figure = result.plot()
     assert len(figure.axes[0].get_yticklabels()) == 30 and len(figure.axes[1].patches) == 1556
     lines = repr(result).splitlines()
-    assert len(lines) < 80 and max(map(len, lines)) <= 100
+    assert len(lines) < 65 and max(map(len, lines)) <= 100
 
 
 def test_park_and_kim_redrawn():

@@ -54,11 +54,9 @@ def test_the_conclusion_names_the_models_and_the_score():
     assert hs.report(rows).conclusion.startswith("The accuracy of tiny is estimated at 75%")
 
 
-def test_long_names_wrap_and_lose_nothing():
+def test_long_names_stay_whole():
     lines = repr(LONG).splitlines()
-    assert max(map(len, lines)) <= 100
-    names = "".join(line.split()[0] for line in lines[lines.index("") + 4 :] if line)
-    assert all(name in names for name in NAMES)
+    assert max(map(len, lines)) <= 100 and set(NAMES) <= set(lines)
 
 
 @given(

@@ -14,7 +14,7 @@ from howsure.core.notes import Caution
 type Block = Table | str
 
 WIDTH = 100
-# A first column is wrapped, down to this width, before a table is split.
+# A first column is narrowed, down to this width, before a table is split.
 _NARROWEST = 16
 _WARNING_STYLE = "border-left:4px solid #d55e00;padding-left:0.6em;font-weight:bold"
 
@@ -104,7 +104,7 @@ def _wrapped(sentence: str, width: int) -> str:
 
 
 def _text_table(table: Table, width: int) -> str:
-    """One that is too wide closes its gaps, then wraps its names, then goes on below."""
+    """One that is too wide closes its gaps, then puts long names on lines of their own, then splits."""
     header = [cell.split("\n") for cell in table.header]
     sizes = [
         max(map(len, [*lines, *(row[i] for row in table.rows)])) for i, lines in enumerate(header)
@@ -130,19 +130,16 @@ def _text_table(table: Table, width: int) -> str:
         [part for line in lines for part in broken(line, size)][::-1]
         for lines, size in zip(header, sizes, strict=True)
     ]
-    lines = list(zip_longest(*headings, fillvalue=""))[::-1]
-    for name, *cells in table.rows:
-        first, *more = broken(name, sizes[0])
-        lines += [(first, *cells), *((part, *[""] * len(cells)) for part in more)]
-    sides = table.align.ljust(len(sizes), "<")
-    parts = (
-        "\n".join(
-            (" " * gap).join(f"{line[i]:{sides[i]}{sizes[i]}}" for i in group).rstrip()
-            for line in lines
-        )
-        for group in groups
-    )
-    return "\n".join(["\n\n".join(parts), *table.rest])
+    rows = [*list(zip_longest(*headings, fillvalue=""))[::-1], *table.rows]
+    sides, lines = table.align.ljust(len(sizes), "<"), []
+    for group in groups:
+        for name, *cells in rows:
+            fits = len(name) <= sizes[0]
+            row = [name * fits, *cells]
+            figures = (" " * gap).join(f"{row[i]:{sides[i]}{sizes[i]}}" for i in group)
+            lines += [*([] if fits else broken(name, width)), figures.rstrip()]
+        lines.append("")
+    return "\n".join([*lines[:-1], *table.rest])
 
 
 def _html_sentence(sentence: str) -> str:
