@@ -264,4 +264,5 @@ def _places(values: Floats, sizes: Integers) -> Floats:
     scales = np.column_stack([values, np.log(values)] if values.min() > 0 else [values])
     scales = (scales - scales.mean(axis=0)) / np.maximum(np.ptp(scales, axis=0), 1e-300)
     jitter = ranks - ranks.mean() - scales @ optimize.nnls(scales, ranks - ranks.mean())[0]
-    return ranks - jitter / (1 + (np.linalg.norm(jitter) / _MOST_JITTER) ** 4)
+    # Rounded, so that a change of units gives the very same draws.
+    return (ranks - jitter / (1 + (np.linalg.norm(jitter) / _MOST_JITTER) ** 4)).round(7)

@@ -104,7 +104,7 @@ def _wrapped(sentence: str, width: int) -> str:
 
 
 def _text_table(table: Table, width: int) -> str:
-    """One that is too wide closes its gaps, then puts long names on lines of their own, then splits."""
+    """One that is too wide closes its gaps, then gives long names their own lines, then splits."""
     header = [cell.split("\n") for cell in table.header]
     sizes = [
         max(map(len, [*lines, *(row[i] for row in table.rows)])) for i, lines in enumerate(header)
