@@ -112,7 +112,9 @@ def test_the_best_of_n_is_a_quantile_with_its_order_statistics():
         assert_close(RESULT.credible("best_of", n, "eti"), expected, 0.2)
     lower = fit(ROWS.assign(score=-ROWS["score"]), better="lower")
     assert_close(
-        lower.credible("best_of", 8), -np.array(ends(RESULT.credible("best_of", 8)))[::-1], 0.08
+        lower.credible("best_of", 8, "eti"),
+        -np.array(ends(RESULT.credible("best_of", 8, "eti")))[::-1],
+        0.08,
     )
     with pytest.raises(hs.InputError, match="cannot bound"):
         RESULT.confidence("best_of", 128)

@@ -34,6 +34,8 @@ class _Chains(Chains):
         self.rotations, columns, self.places, start = [], [], [], 0
         for basis, decay in model.bases:
             axes = np.linalg.eigh((basis * decay).T @ (basis * decay))[1]
+            # Their signs are arbitrary, and would make the draws depend on rounding error.
+            axes *= np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(len(decay))])
             self.rotations.append(decay[:, None] * axes)
             columns.append(basis @ self.rotations[-1])
             self.places.append(slice(start, start := start + len(decay)))
