@@ -10,7 +10,7 @@ from unicodedata import normalize
 import numpy as np
 
 from howsure.core.checks import check_choice
-from howsure.core.errors import InputError, listing, plain
+from howsure.core.errors import Fix, InputError, listing, plain
 from howsure.core.types import Floats, Integers, Label
 
 
@@ -62,10 +62,7 @@ class Factor:
 
     def take(self, rows: np.ndarray) -> Self:
         """Keep some rows, and only the levels that they use."""
-        kept = self.codes[rows]
-        used = np.bincount(kept, minlength=len(self.levels)) > 0
-        levels = tuple(compress(self.levels, used.tolist()))
-        return type(self)(self.name, (np.cumsum(used) - 1)[kept], levels)
+        return type(self)(self.name, *without_gaps(self.codes[rows], self.levels))
 
     def counts(self) -> Integers:
         """The number of rows at each level."""
@@ -74,6 +71,14 @@ class Factor:
     def means(self, values: Floats) -> Floats:
         """The mean of `values` at each level."""
         return np.bincount(self.codes, values) / self.counts()
+
+    def joined(self, *others: "Factor", name: str) -> "Factor":
+        """The combinations with other factors' labels that occur, as tuples."""
+        parts = self, *others
+        codes = crossed(*(part.codes for part in parts))
+        first = first_rows(codes)
+        labels = ([part.levels[code] for code in part.codes[first].tolist()] for part in parts)
+        return Factor(name, codes, tuple(zip(*labels, strict=True)))
 
 
 def is_cluster_rule(cluster: object) -> bool:
@@ -151,6 +156,11 @@ def crossed(*codes: Integers) -> Integers:
     return combined
 
 
+def cells_of(codes: Sequence[Integers], count: int) -> Integers:
+    """`crossed`, for any number of sets of codes. With none, all `count` rows share one cell."""
+    return crossed(*codes) if len(codes) else np.zeros(count, np.intp)
+
+
 def first_rows(codes: Integers) -> Integers:
     """The first row of each level. Codes must run from 0 without gaps."""
     first = np.empty(codes.max() + 1, np.intp)
@@ -171,6 +181,31 @@ def split_rows(groups: Integers, values: np.ndarray) -> Integers:
 def varies_within(groups: Integers, values: np.ndarray) -> bool:
     """Whether any group has more than one value."""
     return bool(split_rows(groups, values).size)
+
+
+def require_nested(inner: Factor, outer: Factor, nouns: tuple[str, str], *fixes: Fix) -> None:
+    """Require each level of `inner`, such as an item, to lie in one of `outer`."""
+    if len(split := split_rows(inner.codes, outer.codes)):
+        noun, group = nouns
+        advice = "give both columns as item=" if noun == "item" else "make them distinct"
+        raise InputError(
+            f"{noun.capitalize()} {inner.levels[inner.codes[split[0]]]!r} is in more than one "
+            f"{group}. If ids start again in each {group}, {advice}.",
+            *fixes,
+        )
+
+
+def sums_by_level(rows: Floats, codes: Integers) -> Floats:
+    """Each row's sums within the levels of its columns, as (row, level)."""
+    return np.array([np.bincount(codes, row) for row in rows])
+
+
+def without_gaps(
+    codes: np.ndarray, levels: Sequence[Label]
+) -> tuple[np.ndarray, tuple[Label, ...]]:
+    """The codes numbered anew, and the levels without those that no row has."""
+    used = np.bincount(codes, minlength=len(levels)) > 0
+    return (np.cumsum(used) - 1).astype(codes.dtype)[codes], tuple(compress(levels, used.tolist()))
 
 
 def repeats(codes: Integers) -> bool:

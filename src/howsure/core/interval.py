@@ -1,6 +1,6 @@
 """The one interval type, for both kinds of interval."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
@@ -73,7 +73,16 @@ class Interval:
 
     def within(self, bounds: Bounds) -> Self:
         """Cut the interval at the limits of its quantity's range."""
-        return replace(self, lower=max(self.lower, bounds[0]), upper=min(self.upper, bounds[1]))
+        lower, upper = (min(max(end, bounds[0]), bounds[1]) for end in (self.lower, self.upper))
+        return replace(self, lower=lower, upper=upper)
+
+
+def confidence_intervals(
+    estimates: Iterable[float], ends: Iterable[Iterable[float]], level: float, method: str
+) -> list[Interval]:
+    """One for each estimate. `ends` has the lower ends, and then the upper."""
+    rows = zip(estimates, *ends, strict=True)
+    return [Interval(value, low, high, level, "confidence", method) for value, low, high in rows]
 
 
 def by_method(*intervals: Interval) -> dict[str, list[Interval | None]]:

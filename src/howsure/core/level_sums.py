@@ -11,6 +11,11 @@ def summing(codes: Integers) -> sparse.csr_array:
     return sparse.csr_array((np.ones(len(codes)), codes, np.arange(len(codes) + 1)))
 
 
+def level_means(values: Floats, codes: Integers) -> Floats:
+    """The mean of the scores in each level, along the last axis."""
+    return values @ summing(codes) / np.bincount(codes)
+
+
 def less_means(values: Floats, codes: Integers) -> Floats:
     """Scores less the mean of their level, along the last axis."""
-    return values - (values @ summing(codes) / np.bincount(codes))[..., codes]
+    return values - level_means(values, codes)[..., codes]

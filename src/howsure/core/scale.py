@@ -203,8 +203,8 @@ def _multiples(values: Floats, step: float) -> bool:
 def rounded_size(share: float | Floats, items: float | Floats, step: float) -> Floats:
     """The number of items that a share is worth, once rounding to `step` has blurred it."""
     # A share that rounds to 0 or 1 may still be half a step away.
-    worth = np.maximum(12 * share * (1 - share) / step**2, 6 / step)
-    return np.where(step * items > 1.5, np.minimum(worth, items), items)
+    effective_n = np.maximum(12 * share * (1 - share) / step**2, 6 / step)
+    return np.where(step * items > 1.5, np.minimum(effective_n, items), items)
 
 
 def is_binary(values: Floats) -> bool:

@@ -22,3 +22,6 @@ WIN, LOSS, TIE = range(3)
 UNBOUNDED: Bounds = (-np.inf, np.inf)
 UNIT: Bounds = (0.0, 1.0)
 POSITIVE: Bounds = (0.0, np.inf)
+
+# The metadata of a field that `save` leaves out, such as raw rows. It loads as None.
+UNSAVED = {"saved": False}

@@ -10,6 +10,7 @@ from howsure.core.errors import Fix, InputError, listing
 from howsure.core.groups import is_cluster_rule
 from howsure.data.alignment import on_index
 from howsure.data.columns import (
+    check_where,
     find_column,
     matching_columns,
     names_of,
@@ -108,9 +109,7 @@ def chosen_rows(
 
     With `metrics`, even an empty list, the rows must be of one measure for each task.
     """
-    if where is not None and not isinstance(where, Mapping):
-        raise InputError(f"where={where!r} must be a dict, such as {{'split': 'test'}}.")
-    is_log, where = rows.source.is_log, where or {}
+    is_log, where = rows.source.is_log, check_where(where)
     if not is_log and len(rows.frame) <= _LONGEST_SHEET:
         rows = _without_summaries(rows)
     statuses = status_columns(rows)

@@ -9,7 +9,7 @@ import numpy as np
 from howsure.core.errors import Fix, InputError, listing, plain
 from howsure.core.groups import own_parts
 from howsure.core.types import Floats, Label
-from howsure.data.classes import class_key, distinct_classes
+from howsure.data.classes import class_key, distinct_classes, in_sorted_order
 
 # Pairs of words in which the second is the positive class without being said.
 _POSITIVE = [("no", "yes"), ("n", "y"), ("neg", "pos"), ("negative", "positive"), ("fail", "pass")]
@@ -55,7 +55,7 @@ def class_columns(
             f"labels has {len(seen):,} different values ({listing(sorted(seen, key=str), 5)}) for "
             f"{count:,} classes. Number them from 0, or name the columns' classes with classes=."
         )
-    known = tuple(sorted(seen, key=lambda key: (isinstance(key, str), key)))
+    known = tuple(in_sorted_order(seen))
     _require_sorted_order(positions(known), values, known, names)
     note = (
         f"The classes are taken in sorted order ({listing(known)}), as scikit-learn has them"

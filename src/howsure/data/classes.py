@@ -41,6 +41,11 @@ def distinct_classes(labels: np.ndarray) -> tuple[list[Any], Integers]:
     return [class_key(level) for level in levels], codes.ravel()
 
 
+def in_sorted_order(keys: Collection[Any]) -> list[Any]:
+    """Classes as scikit-learn orders them, with any numbers before text."""
+    return sorted(keys, key=lambda key: (isinstance(key, str), key))
+
+
 def refuse_other_case(truth: Collection[Any], predicted: Collection[Any]) -> None:
     """Refuse a predicted class that the truth has only in another letter case."""
     known = {label.casefold(): label for label in truth if isinstance(label, str)}

@@ -11,7 +11,7 @@ from howsure.core.blocks import blocks
 from howsure.core.errors import InputError, listing, plain
 from howsure.core.types import Floats, Integers, Label
 from howsure.data.alignment import aligned
-from howsure.data.classes import class_key, distinct_classes, right_or_wrong
+from howsure.data.classes import class_key, distinct_classes, in_sorted_order, right_or_wrong
 from howsure.data.classified import Outputs, label_array, read_classified
 from howsure.data.predictions import as_finite, complete_rows, from_table, in_memory
 
@@ -180,7 +180,7 @@ def _of_classes(
         right_or_wrong(labels, side)
     distinct = list(map(distinct_classes, sides))
     seen = {key for keys, _ in distinct for key in keys} - {None}
-    known = sorted(seen, key=lambda key: (isinstance(key, str), key))
+    known = in_sorted_order(seen)
     if classes is not None:
         known = list(map(plain, classes)) if np.ndim(classes) == 1 else []
     place = {class_key(label): float(i) for i, label in enumerate(known)}

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from howsure.core.errors import Fix, InputError, listing
-from howsure.core.groups import Factor, crossed, first_rows, tidy_label
+from howsure.core.groups import Factor, tidy_label
 from howsure.data.numbers import parse_numbers
 
 # What trackers put before a name: "params.seed", "train/epoch", "params_lr", "_step".
@@ -80,13 +80,8 @@ def find_column(frame: pd.DataFrame, option: str, name: Any) -> Any:
 
 def factor_of(frame: pd.DataFrame, columns: Sequence[Any]) -> Factor:
     """One column's labels, or tuples from several. A blank is the level None."""
-    parts = [_factor(frame[column]) for column in columns]
-    if len(parts) == 1:
-        return parts[0]
-    codes = crossed(*(part.codes for part in parts))
-    first = first_rows(codes)
-    labels = ([part.levels[code] for code in part.codes[first].tolist()] for part in parts)
-    return Factor(" / ".join(part.name for part in parts), codes, tuple(zip(*labels, strict=True)))
+    first, *others = parts = [_factor(frame[column]) for column in columns]
+    return first.joined(*others, name=" / ".join(part.name for part in parts)) if others else first
 
 
 def read_labels(frame: pd.DataFrame, option: str, columns: Sequence[Any]) -> Factor:
@@ -100,11 +95,16 @@ def read_labels(frame: pd.DataFrame, option: str, columns: Sequence[Any]) -> Fac
     return factor
 
 
-def rows_where(frame: pd.DataFrame, where: Mapping[Any, Any] | None) -> pd.DataFrame:
-    """Keep the rows that have a given value, or one of a list of values, in each given column."""
+def check_where(where: Any) -> Mapping[Any, Any]:
+    """Require `where=` to be absent, or a dict."""
     if where is not None and not isinstance(where, Mapping):
         raise InputError(f"where={where!r} must be a dict, such as {{'split': 'test'}}.")
-    for name, choice in (where or {}).items():
+    return where or {}
+
+
+def rows_where(frame: pd.DataFrame, where: Mapping[Any, Any] | None) -> pd.DataFrame:
+    """Keep the rows that have a given value, or one of a list of values, in each given column."""
+    for name, choice in check_where(where).items():
         column = find_column(frame, "where", name)
         factor = _factor(frame[column])
         texts = np.array(list(map(str, factor.levels)), dtype=object)

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import special
 
 from howsure.core.blocks import blocks
+from howsure.core.numerics import log_mean
 from howsure.core.types import Floats
 
 type Forecast = Mixture | SampledForecasts
@@ -121,7 +122,7 @@ def _expected_size(mean: Floats, sd: Floats) -> Floats:
 def _mixture_scores(errors: Floats, sds: Floats) -> tuple[Floats, ...]:
     """Each outcome's quantile, CRPS = E|X − y| − E|X − X'| / 2, and negative log density."""
     z, count = errors / sds, errors.shape[1]
-    pit, nll = special.ndtr(-z).mean(axis=1), _log_mean(-z * z / 2 - np.log(sds))
+    pit, nll = special.ndtr(-z).mean(axis=1), log_mean(-z * z / 2 - np.log(sds))
     crps = _expected_size(errors, sds).mean(axis=1) - sds.mean(axis=1) / np.sqrt(np.pi) / count
     if count > 1:
         # Pairs of members, by how far apart they stand in a ring that is ordered by their means.
@@ -144,11 +145,5 @@ def _sample_scores(draws: Floats, y: Floats, sd: Floats) -> tuple[np.ndarray, ..
     # Silverman's bandwidth.
     quartiles = (errors[:, 3 * count // 4] - errors[:, count // 4]) / 1.34
     width = 0.9 * count**-0.2 * np.where(quartiles > 1e-6 * sd, np.minimum(sd, quartiles), sd)
-    nll = _LOG_ROOT_TAU + np.log(width) - _log_mean(-((errors / width[:, None]) ** 2) / 2)
+    nll = _LOG_ROOT_TAU + np.log(width) - log_mean(-((errors / width[:, None]) ** 2) / 2)
     return (errors < 0).sum(axis=1), (errors <= 0).sum(axis=1), crps, nll
-
-
-def _log_mean(logs: Floats) -> Floats:
-    """log(mean(exp(logs))) along rows, several times faster than SciPy's general function."""
-    top = logs.max(axis=1)
-    return top + np.log(np.exp(np.maximum(logs - top[:, None], -700)).mean(axis=1))

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from howsure.core.errors import InputError, listing
+from howsure.core.errors import InputError
+from howsure.core.groups import without_gaps
 from howsure.core.types import Floats, Label
 from howsure.data.columns import find_column, names_of
 from howsure.data.covariates import Covariates
@@ -24,6 +25,7 @@ from howsure.data.variables import (
     is_categorical,
     known_levels,
     numbers_of,
+    require_inputs,
 )
 
 MOST_LEVELS = 50_000
@@ -172,11 +174,8 @@ def read_new_rows(new: Any, rows: FormulaRows) -> Covariates:
         else:
             columns[name] = numbers_of(cells).astype(float)
         empty = columns[name] < 0 if name in levels else np.isnan(columns[name])
-        if empty.any() and name not in optional:
-            raise InputError(
-                f"Column {name!r} of new is empty in row {listing(frame.index[empty], 5)}. A "
-                "prediction needs every input."
-            )
+        if name not in optional:
+            require_inputs(name, frame.index[empty])
     return Covariates(len(frame), columns, levels)
 
 
@@ -248,9 +247,7 @@ def _outcome(
 def _without_unused_levels(covariates: Covariates) -> Covariates:
     columns, levels = dict(covariates.columns), {}
     for name, known in covariates.levels.items():
-        used = np.bincount(columns[name], minlength=len(known)) > 0
-        levels[name] = tuple(level for level, seen in zip(known, used, strict=True) if seen)
-        columns[name] = (np.cumsum(used) - 1).astype(columns[name].dtype)[columns[name]]
+        columns[name], levels[name] = without_gaps(columns[name], known)
     return Covariates(covariates.size, columns, levels)
 
 

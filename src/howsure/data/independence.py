@@ -106,7 +106,9 @@ def _refusal(found: Observations, question: Question, role: str) -> InputError:
 
 def _term_for(role: str, columns: list[Any]) -> str:
     """Models are compared, and the levels of any other role are a sample."""
-    names = ":".join(name if name.isidentifier() else f"`{name}`" for name in map(str, columns))
+    from howsure.data.expressions import quoted
+
+    names = ":".join(map(quoted, columns))
     return f"C({names})" if role == "model" and len(columns) == 1 else f"(1 | {names})"
 
 
@@ -138,8 +140,6 @@ def _one_level(found: Observations, role: str) -> dict[Any, Any]:
 
 def possible_items(found: Observations) -> list[Any]:
     """The columns that, together with the roles, tell every row from every other."""
-    frame, cells = found.frame, found.cells(*found.labels)
-    taken = [column for columns in found.columns.values() for column in columns]
-    free = [column for column in frame.columns.drop_duplicates(keep=False) if column not in taken]
+    frame, free, cells = found.frame, found.free, found.cells(*found.labels)
     codes = {column: factor_of(frame, [column]).codes for column in free}
     return [c for c in free if repeats(codes[c]) and not repeats(crossed(cells, codes[c]))]

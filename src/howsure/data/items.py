@@ -16,7 +16,7 @@ from howsure.core.groups import (
     is_cluster_rule,
     label_text,
     repeats,
-    split_rows,
+    require_nested,
 )
 from howsure.core.scale import Scale, is_binary, resolve_resolution, rounded_size
 from howsure.core.types import Floats, Integers, Label
@@ -294,19 +294,12 @@ def _own_seeds(found: Observations) -> Factor | None:
 
 
 def _averaged(items: Items, ids: Factor) -> Items:
-    if items.cluster is not None and len(split := split_rows(ids.codes, items.cluster.codes)):
+    if items.cluster is not None:
         columns = items.found.columns if items.found else {}
         both = [*columns.get("cluster", []), *columns.get("item", [])]
-        raise InputError(
-            f"Item {ids.levels[ids.codes[split[0]]]!r} is in more than one cluster. If ids "
-            "start again in each cluster, give both columns as item=.",
-            *[Fix(item=both)] * bool(both),
-        )
-    if items.by is not None and len(split := split_rows(ids.codes, items.by.codes)):
-        raise InputError(
-            f"Item {ids.levels[ids.codes[split[0]]]!r} is in more than one slice of "
-            f"{items.by.name!r}. If ids start again in each slice, give both columns as item=."
-        )
+        require_nested(ids, items.cluster, ("item", "cluster"), *[Fix(item=both)] * bool(both))
+    if items.by is not None:
+        require_nested(ids, items.by, ("item", f"slice of {items.by.name!r}"))
     attempts, notes = ids.counts().astype(float), items.notes
     if attempts.max() > 1:
         notes += ("Repeated scores of an item are averaged, as attempts at it.",)
@@ -333,10 +326,12 @@ def _summarised(items: Items, summaries: "Summaries") -> Items:
             f"{items.values[np.argmax((shares < 0) | (shares > 1))]:g}. Add a column of sd or se."
         )
     step = min(resolve_resolution(value) for value in items.values[:, None]) / unit
-    worth = n if items.found and items.found.is_log else rounded_size(shares, n, step)
-    if (worth < n).any():
+    effective_n = n if items.found and items.found.is_log else rounded_size(shares, n, step)
+    if (effective_n < n).any():
         # The digits are too few to tell the counts.
-        errors = unit * np.sqrt((shares * worth + 0.5) * ((1 - shares) * worth + 0.5) / worth**3)
+        errors = unit * np.sqrt(
+            (shares * effective_n + 0.5) * ((1 - shares) * effective_n + 0.5) / effective_n**3
+        )
         return replace(items, summaries=replace(summaries, se=errors))
     right = np.round(shares * n)
     values = np.concatenate([np.arange(size) < k for k, size in zip(right, n, strict=True)]) * 1.0

@@ -203,10 +203,7 @@ def _blanks_apart(factor: Factor, own: np.ndarray) -> Factor:
 
 def _within(outer: Factor, inner: Factor) -> Factor:
     """Labels that start again in each level of `outer`, as pairs."""
-    codes = crossed(outer.codes, inner.codes)
-    first = first_rows(codes)
-    sides = ([side.levels[code] for code in side.codes[first].tolist()] for side in (outer, inner))
-    return Factor(inner.name, codes, tuple(zip(*sides, strict=True)))
+    return outer.joined(inner, name=inner.name)
 
 
 def _copies(item: Factor) -> Factor | None:

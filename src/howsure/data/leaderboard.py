@@ -9,7 +9,7 @@ import pandas as pd
 
 from howsure.core.checks import check_choice, check_count, check_unused
 from howsure.core.errors import Fix, InputError, Placeholder, counted, listing
-from howsure.core.groups import Factor, first_rows, split_rows, varies_within
+from howsure.core.groups import Factor, first_rows, require_nested, varies_within
 from howsure.core.scale import is_binary, resolve_resolution
 from howsure.core.types import UNIT, Bounds, Floats, Integers, Label
 from howsure.data.conditions import even_groups
@@ -286,9 +286,5 @@ def _items(found: Observations) -> Factor:
 
 
 def _of_each_item(factor: Factor, item: Factor, role: str) -> Factor:
-    if len(split := split_rows(item.codes, factor.codes)):
-        raise InputError(
-            f"Item {item.levels[item.codes[split[0]]]!r} is in more than one {role}. If ids start "
-            f"again in each {role}, give both columns as item=."
-        )
+    require_nested(item, factor, ("item", role))
     return Factor(factor.name, factor.codes[first_rows(item.codes)], factor.levels)

@@ -14,8 +14,8 @@ from howsure.core.groups import label_text
 from howsure.core.types import Floats, Integers, Label
 from howsure.data.covariates import Covariates
 from howsure.data.expressions import column_of, columns_in, evaluate, shown
+from howsure.data.linear_design import INTERCEPT
 
-INTERCEPT = "intercept"
 MOST_COLUMNS = 2000
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
-from howsure.core.groups import Factor, crossed, repeats, varies_within
+from howsure.core.groups import Factor, cells_of, repeats, varies_within
 from howsure.core.scale import Scale
 from howsure.core.types import Floats, Integers, Label
 
@@ -117,7 +117,13 @@ class Observations:
     def cells(self, *roles: str) -> Integers:
         """Number the combinations of those of these roles that the rows have."""
         codes = [self.labels[role].codes for role in roles if role in self.labels]
-        return crossed(*codes) if codes else np.zeros(len(self), np.intp)
+        return cells_of(codes, len(self))
+
+    @property
+    def free(self) -> list[Any]:
+        """The columns that have no role, without any whose name occurs twice."""
+        taken = [column for columns in self.columns.values() for column in columns]
+        return [c for c in self.frame.columns.drop_duplicates(keep=False) if c not in taken]
 
     def noting(self, *notes: str) -> Self:
         """The same, with more notes."""

@@ -16,7 +16,7 @@ from howsure.core.groups import Factor, crossed
 from howsure.core.types import Floats
 from howsure.data.numbers import read_scores
 from howsure.data.observations import Observations
-from howsure.data.summaries import MOST_RUNS, PLUS_MINUS, is_summarised
+from howsure.data.summaries import MOST_RUNS, PLUS_MINUS, is_summarised, spreads_of
 
 _MOST_STATED_RUNS = 100_000
 
@@ -85,10 +85,8 @@ def _column(found: Observations, option: str, given: Any, role: str) -> Floats:
     """An option's value for each score: one number, or a column that is named or found."""
     if given is not None and not isinstance(given, str):
         return np.full(len(found), check_number(option, given))
-    if option == "sd" and given in (None, PLUS_MINUS) and found.spreads is not None:
-        return found.spreads
-    if given == PLUS_MINUS:
-        raise InputError(f"{option}={PLUS_MINUS!r} needs scores that are written as 91.2 ± 0.4.")
+    if given == PLUS_MINUS or (option == "sd" and given is None and found.spreads is not None):
+        return spreads_of(found, option)
     if role not in found.columns:
         return np.full(len(found), np.nan)
     return read_scores(found.frame[found.columns[role][0]]).values

@@ -8,6 +8,7 @@ import pandas as pd
 
 from howsure.core.checks import as_floats
 from howsure.core.errors import InputError, listing, plain
+from howsure.core.groups import without_gaps
 from howsure.core.types import Label
 from howsure.data.columns import find_column, names_of
 from howsure.data.frames import as_frame
@@ -21,6 +22,7 @@ from howsure.data.variables import (
     is_categorical,
     known_levels,
     numbers_of,
+    require_inputs,
 )
 
 # Rows of one model, or repeats of one setting, are what a regression is made of.
@@ -70,9 +72,7 @@ def read_rows(
         for name in values:
             values[name] = values[name][keep]
     for name, known in levels.items():
-        present = np.bincount(values[name], minlength=len(known)) > 0
-        levels[name] = tuple(level for level, seen in zip(known, present, strict=True) if seen)
-        values[name] = (np.cumsum(present) - 1).astype(values[name].dtype)[values[name]]
+        values[name], levels[name] = without_gaps(values[name], known)
 
     rows = RegressionRows(values.pop(target), values, numbers, held)
     made = {name: Predictor.of(plain(name), values[name], levels.get(name, ())) for name in used}
@@ -98,11 +98,7 @@ def read_new(new: Any, predictors: Sequence[Predictor]) -> tuple[Columns, int]:
         else:
             columns[predictor.name] = numbers_of(column)
             empty = np.isnan(columns[predictor.name])
-        if empty.any():
-            raise InputError(
-                f"Column {column.name!r} of new is empty in row {listing(frame.index[empty], 5)}. "
-                "A prediction needs every input."
-            )
+        require_inputs(column.name, frame.index[empty])
     return columns, len(frame)
 
 

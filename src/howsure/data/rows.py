@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from howsure.core.groups import Factor, crossed
+from howsure.core.groups import Factor, cells_of
 from howsure.core.types import Integers
 from howsure.data.columns import factor_of
 from howsure.data.frames import Source
@@ -66,7 +66,7 @@ class Rows:
     def cells(self, *columns: Any) -> Integers:
         """Number the combinations of these columns' labels."""
         codes = [self.factor(column).codes for column in columns]
-        return crossed(*codes) if codes else np.zeros(len(self.frame), np.intp)
+        return cells_of(codes, len(self.frame))
 
     def count(self, *columns: Any) -> int:
         """The number of combinations of these columns' labels."""

@@ -10,9 +10,8 @@ from howsure.core.groups import Factor, rows_by_level
 from howsure.core.notes import Dropped
 from howsure.core.types import Floats
 from howsure.data.observations import Observations
+from howsure.data.roles import RUN_KEYS
 from howsure.data.runs import as_runs, step_numbers
-
-_RUN_KEYS = ("model", "task", "seed", "run", "fold")
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +45,7 @@ class RunCurves:
         is_logged = np.bincount(step.codes, ~np.isnan(found.values)) > 0
         steps: list[Floats] = []
         scores, diverged, firsts, repeated = [], [], [], False
-        for rows in rows_by_level(found.cells(*_RUN_KEYS)):
+        for rows in rows_by_level(found.cells(*RUN_KEYS)):
             codes, values = step.codes[rows], found.values[rows]
             at, is_scored = numbers[codes], ~np.isnan(values) & ~np.isnan(numbers[codes])
             own, place = np.unique(at[is_scored], return_inverse=True)

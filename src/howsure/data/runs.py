@@ -163,8 +163,7 @@ def _averaged(found: Observations) -> Observations:
 
 def _telling_apart(found: Observations, cells: Integers) -> list[Any]:
     """The columns without a role that differ within a cell, those with few labels first."""
-    frame, taken = found.frame, [c for columns in found.columns.values() for c in columns]
-    free = [column for column in frame.columns.drop_duplicates(keep=False) if column not in taken]
+    frame, free = found.frame, found.free
     factors = {column: factor_of(frame, [column]) for column in free}
     varying = [column for column in free if varies_within(cells, factors[column].codes)]
     # A column with another value in most rows is a measurement or an id.

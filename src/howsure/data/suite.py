@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from howsure.core.errors import Fix, InputError, counted, listing
-from howsure.core.groups import Factor, crossed, label_text
+from howsure.core.groups import Factor, crossed, first_rows, label_text
 from howsure.core.notes import Caution
 from howsure.core.types import Floats, Integers
 from howsure.data.observations import Observations
@@ -133,7 +133,7 @@ def _fold_counts(labels: Mapping[str, Factor], cell: Integers) -> Integers:
     """The number of folds that each model has on each task; 0 for none or one."""
     if "fold" not in labels:
         return np.zeros(cell.max() + 1, np.intp)
-    first = np.unique(crossed(cell, labels["fold"].codes), return_index=True)[1]
+    first = first_rows(crossed(cell, labels["fold"].codes))
     counts = np.bincount(cell[first])
     return np.where(counts > 1, counts, 0)
 
@@ -142,7 +142,7 @@ def _run_numbers(model: Integers, seed: Integers, task: Integers, values: Floats
     """Number the seeds of each model in turn, in an order that their scores decide."""
     run = crossed(model, seed)
     by_task = np.argsort(task, kind="stable")
-    first = by_task[np.unique(run[by_task], return_index=True)[1]]
+    first = by_task[first_rows(run[by_task])]
     fingerprints = np.bincount(run[by_task], (values * np.sqrt(task + np.pi))[by_task])
     return np.argsort(np.lexsort((fingerprints, values[first], task[first], model[first])))[run]
 

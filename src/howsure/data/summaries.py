@@ -174,11 +174,18 @@ def _row_values(found: Observations, option: str, given: Any) -> Floats:
         return np.full(len(found), check(option, given), float)
     if given != PLUS_MINUS:
         values = read_scores(found.frame[found.columns[option][0]]).values
-    elif (values := found.spreads) is None:  # type: ignore[assignment]
-        raise InputError(f"{option}={PLUS_MINUS!r} needs scores that are written as 91.2 ± 0.4.")
+    else:
+        values = spreads_of(found, option)
     for row, value in zip(found.frame.index, values, strict=True):
         check(f"In row {row}, {option}", value)
     return values
+
+
+def spreads_of(found: Observations, option: str) -> Floats:
+    """The figures after each score's `PLUS_MINUS`, which this option asks for."""
+    if found.spreads is None:
+        raise InputError(f"{option}={PLUS_MINUS!r} needs scores that are written as 91.2 ± 0.4.")
+    return found.spreads
 
 
 def summary_columns(n: Any, sd: Any, se: Any) -> dict[str, Any]:

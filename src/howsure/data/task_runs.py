@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from howsure.core.groups import first_rows
 from howsure.core.types import Floats, Integers, Label
 
 
@@ -63,7 +64,7 @@ class TaskRuns:
     @cached_property
     def run_stratum(self) -> Integers:
         """Each run's stratum."""
-        first_scores = np.unique(self.run, return_index=True)[1]
+        first_scores = first_rows(self.run)
         return self.stratum[self.task[first_scores]]
 
     @property

@@ -34,6 +34,15 @@ def complete_rows(
     return ~lacking
 
 
+def require_inputs(column: Label, empty_rows: pd.Index) -> None:
+    """Refuse rows to predict for that lack a value in this column."""
+    if len(empty_rows):
+        raise InputError(
+            f"Column {column!r} of new is empty in row {listing(empty_rows, 5)}. "
+            "A prediction needs every input."
+        )
+
+
 def numbers_of(column: pd.Series) -> np.ndarray:
     """A column's numbers. NumPy's own types are kept, as narrow ones save memory."""
     if column.dtype.kind in "mMc":

@@ -8,6 +8,7 @@ sample. Here the second term is a log-normal factor on the variance, whose log h
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -19,7 +20,7 @@ from howsure.frequentist.estimate import Estimate
 
 # A sample that misses the tails shows neither their variance nor their kurtosis. So the estimate
 # starts from this excess kurtosis, which is worth this many values.
-PRIOR_KURTOSIS, PRIOR_VALUES = 3.0, 20.0
+_PRIOR_KURTOSIS, _PRIOR_VALUES = 3.0, 20.0
 
 
 @dataclass(frozen=True)
@@ -123,7 +124,12 @@ def tail_spread(deviations: Floats, df: float | Floats) -> Floats:
     shown = (df / n) ** 2
     excess = n * (squares**2).sum(axis=0) / np.maximum(total, 1) ** 2 * (df + 2) / df - 3
     weight = n * shown * (total > 0)
-    kurtosis = (weight * excess + PRIOR_VALUES * PRIOR_KURTOSIS) / (weight * shown + PRIOR_VALUES)
+    return kurtosis_spread(weight * excess, weight * shown, n)
+
+
+def kurtosis_spread(excess: Any, weight: Any, n: Any) -> Floats:
+    """The `spread` of n values, whose excess kurtosis is estimated as `excess` / `weight`."""
+    kurtosis = (excess + _PRIOR_VALUES * _PRIOR_KURTOSIS) / (weight + _PRIOR_VALUES)
     return np.sqrt(np.log1p(np.maximum(kurtosis, 0) / (n + 2)))
 
 

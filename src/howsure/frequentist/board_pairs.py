@@ -13,6 +13,7 @@ from howsure.frequentist.proportions import (
     bonett_price,
     difference_of_intervals,
     newcombe,
+    sign_test,
     wilson_for_size,
 )
 
@@ -37,11 +38,10 @@ class OutcomePairs(AdjustedPairs):
 
     def alone(self, a: int, b: int, level: float) -> Interval:
         interval = bonett_price(self.only[a, b], self.only[b, a], self.items, level=level)
-        return _scaled(interval, self.reach)
+        return interval.rescaled((0, self.reach))
 
     def _p_values(self, a: Integers, b: Integers) -> Floats:
-        first, second = self.only[a, b], self.only[b, a]
-        return np.minimum(2 * special.bdtr(np.minimum(first, second), first + second, 0.5), 1)
+        return sign_test(self.only[a, b], self.only[b, a])
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,10 +65,10 @@ class PublishedPairs(AdjustedPairs):
         share, size = self.values[[a, b]] / self.reach, self.items[[a, b]]
         counts = np.column_stack([share * size, size]).ravel()
         if np.allclose(counts, counts.round(), rtol=0, atol=1e-6):
-            return _scaled(newcombe(*counts.round().astype(int), level=level), self.reach)
+            return newcombe(*counts.round().astype(int), level=level).rescaled((0, self.reach))
         sides = (wilson_for_size(*side, level, "") for side in zip(share, size, strict=True))
         p_value = self._p_values(np.array([a]), np.array([b]))[0]
-        return _scaled(replace(difference_of_intervals(*sides), p_value=p_value), self.reach)
+        return replace(difference_of_intervals(*sides), p_value=p_value).rescaled((0, self.reach))
 
     def _p_values(self, a: Integers, b: Integers) -> Floats:
         if self.items is None:
@@ -85,8 +85,3 @@ class PublishedPairs(AdjustedPairs):
         first, second = self.variance[a], self.variance[b]
         df = satterthwaite((first, self.df[a]), (second, self.df[b]))
         return self.values[a] - self.values[b], np.sqrt(first + second), df
-
-
-def _scaled(interval: Interval, factor: float) -> Interval:
-    ends = {name: factor * getattr(interval, name) for name in ("estimate", "lower", "upper")}
-    return replace(interval, **ends)

@@ -1,6 +1,6 @@
 """The bootstrap's confidence intervals and p-values."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Self
 
@@ -153,11 +153,6 @@ def with_width(intervals: dict[str, Interval]) -> dict[str, Interval]:
     }
 
 
-def _clipped(interval: Interval, lower: float, upper: float) -> Interval:
-    ends = np.clip([interval.lower, interval.upper], lower, upper)
-    return replace(interval, lower=ends[0], upper=ends[1])
-
-
 @lru_cache(4)
 def _even_shares(count: int) -> Floats:
     return np.linspace(0, 1, count)
@@ -255,8 +250,8 @@ class Replicates(AdjustedPairs):
             normal = Estimate(bootstrap.estimate, np.sqrt(max(variance, 1e-30)))
             found["delong"] = normal.interval(level, "delong", test=paired)
         reach = self.bounds[1] - self.bounds[0]
-        lower, upper = (-reach, reach) if paired else self.bounds
-        return {method: _clipped(one, lower, upper) for method, one in found.items()}
+        bounds = (-reach, reach) if paired else self.bounds
+        return {method: one.within(bounds) for method, one in found.items()}
 
     def alone(self, a: int, b: int, level: float) -> Interval:
         return self.bootstrap(a, b).interval(WIDENED, level, test=True)

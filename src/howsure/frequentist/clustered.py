@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import special
 
 from howsure.core.checks import check_lengths, check_level, complete
 from howsure.core.errors import InputError
@@ -14,7 +13,7 @@ from howsure.core.interval import Interval
 from howsure.core.scale import is_binary, resolve_resolution
 from howsure.core.types import Floats, Weight
 from howsure.data.alignment import index_of, on_index
-from howsure.frequentist.estimate import Estimate, rounding_error
+from howsure.frequentist.estimate import Estimate, rounding_error, student_inflation
 from howsure.frequentist.proportions import wilson_for_size
 
 
@@ -138,12 +137,11 @@ def clustered_wilson(clusters: Clusters, level: float) -> Interval:
 
 def effective_size(clusters: Clusters, level: float) -> float:
     """The number of independent outcomes that would give as wide an interval at this level."""
-    estimate, share, tail = jackknife(clusters), clusters.mean, (1 + level) / 2
+    estimate, share = jackknife(clusters), clusters.mean
     size = 1 / (clusters.weights**2 / clusters.independent_sizes()).sum()
     if estimate.se == 0:
         return size
-    penalty = special.ndtri(tail) / special.stdtrit(estimate.df, tail)
-    return min(size, share * (1 - share) * (penalty / estimate.se) ** 2)
+    return min(size, share * (1 - share) / estimate.se**2 / student_inflation(estimate.df, level))
 
 
 def _clusters(values: np.ndarray, cluster: Iterable[Any], weight: Weight) -> Clusters:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from howsure.core.interval import Interval
+from howsure.core.interval import Interval, confidence_intervals
 from howsure.core.types import Floats, Integers
 from howsure.frequentist.proportions import difference_of_intervals, wilson_ends
 
@@ -13,8 +13,8 @@ def ratio_intervals(hits: Floats, errors: Floats, is_f1: bool, level: float) -> 
     """Wilson's, carried over to F1. As in scikit-learn, a ratio of nothing to nothing is 0."""
     sizes = np.maximum(hits + errors, 1e-9)
     shares = np.vstack([hits / sizes, wilson_ends(hits / sizes, sizes, level)])
-    rows = (2 * shares / (1 + shares) if is_f1 else shares).T.tolist()
-    return [Interval(value, low, high, level, "confidence", "wilson") for value, low, high in rows]
+    estimates, *ends = (2 * shares / (1 + shares) if is_f1 else shares).tolist()
+    return confidence_intervals(estimates, ends, level, "wilson")
 
 
 def paired_differences(

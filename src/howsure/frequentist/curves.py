@@ -11,7 +11,7 @@ from howsure.core.types import Bounds, Floats
 from howsure.data.task_runs import TaskRuns
 from howsure.frequentist.estimate import Estimate, mean_variance
 from howsure.resampling.aggregates import interquartile_mean
-from howsure.resampling.within_tasks import Series
+from howsure.resampling.within_tasks import Series, run_loadings
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,9 +43,7 @@ class CurveEstimate:
     def of_tasks(cls, steps: Floats, runs: TaskRuns, scores: Floats, resolution: float) -> Self:
         """The interquartile mean of scores shaped (score, step), which lie as in `runs`."""
         each = [interquartile_mean(TaskRuns(x, runs.sizes, runs.folds, runs.run)) for x in scores.T]
-        sizes = runs.sizes[runs.task]
-        bessel = np.sqrt(sizes / (sizes - 1))
-        loadings = np.transpose([np.bincount(runs.run, one.influence[0] * bessel) for one in each])
+        loadings = np.transpose([run_loadings(one)[0] for one in each])
         last, zero = each[-1], np.zeros((1, 1))
         df = Series([last], False, (-np.inf, np.inf), zero, zero + len(scores), zero).df.item()
         return cls(steps, np.array([one.estimates[0] for one in each]), loadings, df, resolution)

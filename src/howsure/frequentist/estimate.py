@@ -1,7 +1,7 @@
 """An estimate with its standard error: what every t and z interval is made from."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import special
@@ -71,3 +71,15 @@ def satterthwaite(*parts: tuple[float | Floats, float | Floats]) -> Floats:
 def two_sided_p[T: (float, Floats)](value: T, se: T, df: T) -> T:
     """The t test of a true value of zero."""
     return 2 * special.stdtr(df, -np.abs(value) / se)
+
+
+def student_inflation(df: Any, level: float) -> Any:
+    """The factor on a variance that makes a normal interval as wide as Student's."""
+    tail = (1 + level) / 2
+    return (special.stdtrit(df, tail) / special.ndtri(tail)) ** 2
+
+
+def chi_squared_sds(variance: Any, df: Any, level: float) -> Floats:
+    """The ends of the χ² interval for each sd, as (lower, upper)."""
+    tails = (1 - level) / 2, (1 + level) / 2
+    return np.sqrt([variance * df / special.chdtri(df, tail) for tail in tails])

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from howsure.core.interval import Interval
+from howsure.core.numerics import difference_variances
 from howsure.core.types import Floats
 from howsure.frequentist.estimate import Estimate
 from howsure.frequentist.pairs import Pairs
@@ -82,12 +83,9 @@ class Estimates:
     def pairs(self, method: str) -> Pairs:
         """Their differences."""
 
-        def of_pairs(matrix: Floats) -> Floats:
-            own = matrix.diagonal(0, -2, -1)
-            return own[..., None] + own[..., None, :] - 2 * matrix
-
-        variance = np.maximum(of_pairs(self.covariance), 1e-300)
-        variance, df = self._restricted(variance, _satterthwaite(variance, of_pairs(self.wobbles)))
+        variance = np.maximum(difference_variances(self.covariance), 1e-300)
+        df = _satterthwaite(variance, difference_variances(self.wobbles))
+        variance, df = self._restricted(variance, df)
         unknown = np.isnan(self.values[:, None] + self.values)
         return Pairs(self.values, np.where(unknown, np.nan, variance), df, method)
 

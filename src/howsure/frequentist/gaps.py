@@ -178,8 +178,8 @@ def _fitted(blocks: _Blocks, dispersion: float, *, logit: bool) -> _TwoWay:
         cross, of_blocks, hessian = fit.curvature(blocks)
         misses = blocks.weight * (blocks.means - expected)
         block_step = (misses.sum(axis=0) - precisions[1] * block) / of_blocks
-        pull = misses.sum(axis=1) - precisions[0] * model - cross @ block_step
-        model_step = np.linalg.solve(hessian, pull)
+        gradient = misses.sum(axis=1) - precisions[0] * model - cross @ block_step
+        model_step = np.linalg.solve(hessian, gradient)
         block_step -= model_step @ cross / of_blocks
         del cross, misses
         if (largest := max(np.abs(model_step).max(), np.abs(block_step).max())) < 1e-4:

@@ -16,7 +16,8 @@ from howsure.data.linear_design import (
     blocks,
     centre_and_scale,
 )
-from howsure.frequentist.anova import PRIOR_KURTOSIS, PRIOR_VALUES
+from howsure.frequentist.anova import kurtosis_spread
+from howsure.frequentist.estimate import chi_squared_sds
 
 # A row that is left less than this share of its noise is fitted exactly, as a level's only row is.
 FITTED_EXACTLY = 1e-8
@@ -132,9 +133,8 @@ class LeastSquares:
 
     def sd_interval(self, level: float) -> Interval:
         """The chi-squared interval of the noise's sd, in the outcome's units."""
-        df = self.variance_df
-        divisors = np.array([df, *special.chdtri(df, [(1 - level) / 2, (1 + level) / 2])])
-        estimate, lower, upper = self.scale * np.sqrt(self.variance * df / divisors)
+        estimate = self.scale * np.sqrt(self.variance)
+        lower, upper = self.scale * chi_squared_sds(self.variance, self.variance_df, level)
         return Interval(estimate, lower, upper, level, "confidence", "chi-squared")
 
     def r2_interval(self, level: float) -> Interval:
@@ -221,8 +221,7 @@ class _ResidualSums:
         """As `anova.tail_spread`, from sums. A residual shows about f⁴ of its row's kurtosis."""
         normal_fourths = 3 * variance**2 * self.freedom_squares * self.df / (self.df + 2)
         surplus = _UNDERSTATEMENT * 3 * self.freedom_squares * (self.fourths / normal_fourths - 1)
-        kurtosis = (surplus + PRIOR_VALUES * PRIOR_KURTOSIS) / (self.freedom_fourths + PRIOR_VALUES)
-        return float(np.sqrt(np.log1p(max(kurtosis, 0) / (self.n + 2))))
+        return float(kurtosis_spread(surplus, self.freedom_fourths, self.n))
 
 
 def freedom(basis: Floats, n: int) -> Floats:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from howsure.core.interval import Interval
+from howsure.core.interval import Interval, confidence_intervals
 from howsure.core.types import Bounds, Floats, Integers
 from howsure.frequentist.proportions import wilson_ends
 from howsure.resampling.metrics.values import Proportion
@@ -21,8 +21,9 @@ def exact_intervals(statistic: Statistic, level: float) -> list[Interval]:
         ends = np.array([_order_statistics(sample, level) for sample in statistic.samples])
     else:
         return []
-    rows = zip(statistic.estimates(), np.clip(ends, *statistic.bounds), strict=True)
-    return [Interval(value, low, high, level, "confidence", method) for value, (low, high) in rows]
+    return confidence_intervals(
+        statistic.estimates(), ends.clip(*statistic.bounds).T, level, method
+    )
 
 
 def delong_covariance(area: AreaUnderCurve, order: Integers) -> Floats | None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from howsure.core.interval import Interval
+from howsure.core.interval import Interval, confidence_intervals
 from howsure.core.types import Floats
 from howsure.data.score_bins import ScoreBins
 from howsure.frequentist.proportions import wilson_ends
@@ -53,8 +53,7 @@ class Curve(NamedTuple):
         low, high = wilson_ends(value, total, level)
         lower = value - np.hypot(value - low, moves.min(axis=0).clip(max=0))
         upper = value + np.hypot(high - value, moves.max(axis=0).clip(min=0))
-        rows = zip(value, lower.clip(0, 1), upper.clip(0, 1), strict=True)
-        return [Interval(*row, level, "confidence", "widened-wilson") for row in rows]
+        return confidence_intervals(value, np.clip([lower, upper], 0, 1), level, "widened-wilson")
 
 
 # For risk and coverage, the scores are confidences and the positives are the wrong answers.

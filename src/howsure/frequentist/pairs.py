@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from howsure.core.interval import SIMULTANEOUS, Interval
+from howsure.core.numerics import difference_variances
 from howsure.core.types import Floats, Integers
 from howsure.frequentist.estimate import Estimate, satterthwaite, two_sided_p
 from howsure.frequentist.multiplicity import adjust_p_values, level_of_each
@@ -96,7 +97,7 @@ class Pairs(AdjustedPairs):
             pair_df = satterthwaite((own[:, None], df[:, None]), (own, df))
         else:
             pair_df = np.minimum(df[:, None], df)
-        variance = np.maximum(own[:, None] + own - 2 * covariance, 1e-300)
+        variance = np.maximum(difference_variances(covariance), 1e-300)
         return cls(values, variance, pair_df, method, adjust)
 
     def take(self, places: Integers) -> Self:

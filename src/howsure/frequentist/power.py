@@ -9,7 +9,7 @@ from scipy import special
 
 from howsure.core.types import Floats
 from howsure.frequentist.estimate import satterthwaite
-from howsure.frequentist.proportions import wilson_ends
+from howsure.frequentist.proportions import mover_margin, wilson_ends
 
 # Evenly spaced probabilities, for averaging over half of a symmetric distribution.
 _SHARES = (np.arange(20) + 0.5) / 40
@@ -65,7 +65,7 @@ class Proportions(Design):
         lower, upper = wilson_ends(self.accuracy, size, level)
         if self.systems == 1:
             return float(upper - lower)
-        return 2 * float(np.hypot(self.accuracy - lower, upper - self.accuracy))
+        return 2 * float(mover_margin(self.accuracy - lower, upper - self.accuracy))
 
     def power(self, n: int, difference: float, level: float) -> float:
         size = max(round(n / self.inflation), 1)
@@ -103,7 +103,7 @@ class Proportions(Design):
     def _found(high: np.ndarray, low: np.ndarray, size: int, level: float) -> np.ndarray:
         """Whether Newcombe's interval for the first share less the second lies above zero."""
         a, b = high / size, low / size
-        return a - b > np.hypot(
+        return a - b > mover_margin(
             a - wilson_ends(a, size, level)[0], wilson_ends(b, size, level)[1] - b
         )
 

@@ -173,9 +173,13 @@ def mcnemar(only_a: int, only_b: int) -> float:
     >>> round(mcnemar(6, 0), 5)
     0.03125
     """
-    a, b = check_count("only_a", only_a), check_count("only_b", only_b)
-    # Twice the binomial tail, which is an incomplete beta function.
-    return min(2 * float(special.betainc(max(a, b), min(a, b) + 1, 0.5)), 1.0) if a != b else 1.0
+    return float(sign_test(check_count("only_a", only_a), check_count("only_b", only_b)))
+
+
+def sign_test(first: Any, second: Any) -> Floats:
+    """`mcnemar` for arrays: twice the binomial tail, which is an incomplete beta function."""
+    fewer, more = 1.0 * np.minimum(first, second), 1.0 * np.maximum(first, second)
+    return np.where(fewer < more, np.minimum(2 * special.betainc(more, fewer + 1, 0.5), 1), 1.0)
 
 
 def bonett_price(only_a: int, only_b: int, n: int, *, level: float = 0.95) -> Interval:
@@ -259,14 +263,15 @@ def _fisher(a: float, n_a: float, b: float, n_b: float) -> float:
 
 def difference_of_intervals(a: Interval, b: Interval, *, correlation: float = 0) -> Interval:
     """Combine intervals of one level by recovering their variances (MOVER; Zou and Donner 2008)."""
-
-    def margin(first: float, second: float) -> float:
-        return np.sqrt(max(first**2 + second**2 - 2 * correlation * first * second, 0))
-
     difference = a.estimate - b.estimate
-    lower = difference - margin(a.estimate - a.lower, b.upper - b.estimate)
-    upper = difference + margin(a.upper - a.estimate, b.estimate - b.lower)
+    lower = difference - mover_margin(a.estimate - a.lower, b.upper - b.estimate, correlation)
+    upper = difference + mover_margin(a.upper - a.estimate, b.estimate - b.lower, correlation)
     return Interval(difference, lower, upper, a.level, "confidence", "mover")
+
+
+def mover_margin(first: Any, second: Any, correlation: float = 0) -> Any:
+    """A difference's margin on one side, from those of its two terms."""
+    return np.sqrt(np.maximum(first**2 + second**2 - 2 * correlation * first * second, 0))
 
 
 def wilson_for_size(share: float, size: float, level: float, method: str) -> Interval:

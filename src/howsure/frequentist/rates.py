@@ -7,6 +7,7 @@ from howsure.core.groups import Clusters
 from howsure.core.interval import Interval
 from howsure.core.types import Floats
 from howsure.frequentist.clustered import jackknife
+from howsure.frequentist.estimate import student_inflation
 
 # Unless overdispersion is stated, its estimate gets this many more degrees of freedom. Then one
 # more event widens the interval of two rows of 100 by a fifth at most, and they still cover 90%.
@@ -34,9 +35,7 @@ def quasi_poisson(events: Floats, exposure: Floats, level: float, *, stated: boo
     total = jackknife(Clusters(events / shares, exposure, shares))
     dispersion = total.se**2 / max(total_events, 1)
     df = total.df if stated else total.df + EXTRA_DF
-    tail = (1 + level) / 2
-    penalty = special.stdtrit(df, tail) / special.ndtri(tail)
-    if (design_effect := min(dispersion * penalty**2, total_events)) <= 1:
+    if (design_effect := min(dispersion * student_inflation(df, level), total_events)) <= 1:
         return exact_poisson(total_events, total_exposure, level)
     effective = total_events / design_effect, total_exposure / design_effect
     return exact_poisson(*effective, level, "quasi-poisson")

@@ -16,6 +16,7 @@ from scipy import special
 
 from howsure.core.errors import InputError
 from howsure.core.interval import Interval
+from howsure.core.numerics import log_mean
 from howsure.core.types import UNBOUNDED, UNIT, Bounds, Floats
 from howsure.frequentist.estimate import Estimate
 
@@ -78,7 +79,7 @@ class CountEvidence(Evidence):
         p = float(np.clip(mean, 1e-300, 1 - 1e-16))
         right, wrong = self.value * self.n, (1 - self.value) * self.n
         a, b = _PRIOR_SIZES * p, _PRIOR_SIZES * (1 - p)
-        mixed = _log_mean(special.betaln(a + right, b + wrong) - special.betaln(a, b))
+        mixed = log_mean(special.betaln(a + right, b + wrong) - special.betaln(a, b))
         return mixed - right * np.log(p) - wrong * np.log1p(-p)
 
     def scale(self) -> float:
@@ -112,7 +113,7 @@ class BettingEvidence(Evidence):
         gains = self.weights * (self.values - mean)
         returns = np.array([gains / max(mean - low, 1e-12), -gains / max(high - mean, 1e-12)])
         growth = np.log1p(_STAKES[:, None, None] * returns) @ self.counts
-        return _log_mean(growth + np.log(_CAPITAL * len(_CAPITAL))[:, None])
+        return float(log_mean((growth + np.log(_CAPITAL * len(_CAPITAL))[:, None]).ravel()))
 
     def scale(self) -> float:
         return (self.bounds[1] - self.bounds[0]) / np.sqrt(self.counts.sum())
@@ -146,7 +147,7 @@ class StudentEvidence(Evidence):
         n, squared = self.df + 1, ((self.value - mean) / se) ** 2
         kept = _PRIOR_SIZES / (n + _PRIOR_SIZES)
         fit = np.log1p(squared / self.df) - np.log1p(kept * squared / self.df)
-        return _log_mean((np.log(kept) + n * fit) / 2)
+        return float(log_mean((np.log(kept) + n * fit) / 2))
 
     def scale(self) -> float:
         return self.se
@@ -188,8 +189,3 @@ def _interval(
         )
     p_value = None if against_zero is None else np.exp(-max(against_zero, 0))
     return Interval(value, lower, upper, level, "confidence", SEQUENTIAL, p_value)
-
-
-def _log_mean(logs: Floats) -> float:
-    largest = logs.max()
-    return float(largest + np.log(np.exp(logs - largest).mean()))

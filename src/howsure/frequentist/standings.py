@@ -6,14 +6,14 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from scipy import special
 
-from howsure.core.interval import Interval
+from howsure.core.groups import sums_by_level
+from howsure.core.interval import Interval, confidence_intervals
 from howsure.core.types import Bounds, Floats, Integers, Label
 from howsure.data.leaderboard import ItemGrid
 from howsure.frequentist.board_pairs import OutcomePairs, PublishedPairs
 from howsure.frequentist.clustered import jackknife_df, jackknife_loadings
-from howsure.frequentist.estimate import Estimate, mean_variance, satterthwaite
+from howsure.frequentist.estimate import Estimate, mean_variance, satterthwaite, student_inflation
 from howsure.frequentist.gaps import completed
 from howsure.frequentist.pairs import AdjustedPairs, Pairs
 from howsure.frequentist.proportions import wilson_ends
@@ -141,12 +141,10 @@ class Standings:
         intervals = {}
         if self.is_share.any():
             # Korn and Graubard (1998) reduce the effective n for its degrees of freedom.
-            tail = (1 + level) / 2
-            size = self.effective_n((special.ndtri(tail) / special.stdtrit(self.df, tail)) ** 2)
+            size = self.effective_n(1 / student_inflation(self.df, level))
             ends = self.bounds[0] + self.reach * wilson_ends(self.share, size, level)
             method = "cluster-robust" if self.is_grouped else "wilson"
-            for model, (value, low, high) in enumerate(zip(self.estimate, *ends, strict=True)):
-                intervals[model] = Interval(value, low, high, level, "confidence", method)
+            intervals = dict(enumerate(confidence_intervals(self.estimate, ends, level, method)))
         errors = np.sqrt(self.variance)
         for model in np.flatnonzero(~self.is_share).tolist():
             intervals[model] = self._t_interval(model, errors[model], level).within(self.bounds)
@@ -355,7 +353,7 @@ def _summed(columns: Floats, codes: Integers) -> Floats:
     """Add up the columns that share a code."""
     if np.array_equal(codes, np.arange(len(codes))):
         return columns
-    return np.array([np.bincount(codes, row) for row in columns])
+    return sums_by_level(columns, codes)
 
 
 def _freedom(weights: Floats) -> float:

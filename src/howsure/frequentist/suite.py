@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from howsure.core.interval import Interval
+from howsure.core.interval import Interval, confidence_intervals
 from howsure.core.types import Floats
 from howsure.frequentist.pairs import Pairs
 from howsure.resampling.within_tasks import Series, resampled
@@ -38,10 +38,8 @@ class Counterparts:
         intervals = {}
         for method, (lower, upper) in ends.items():
             rows = np.clip([self.series.estimates, lower, upper], *self.series.bounds)
-            intervals[method] = [
-                Interval(estimate, low, high, level, "confidence", method)
-                for estimate, low, high in rows.reshape(3, -1).T.tolist()
-            ]
+            estimates, *clipped = rows.reshape(3, -1).tolist()
+            intervals[method] = confidence_intervals(estimates, clipped, level, method)
         return intervals
 
     def pairs(self) -> Pairs:

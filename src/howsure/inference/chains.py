@@ -11,7 +11,8 @@ import numpy as np
 
 from howsure.core.progress import Progress, progress_bar
 from howsure.core.types import Floats
-from howsure.inference.diagnostics import CHAINS, FEWEST_EFFECTIVE, Diagnostics
+from howsure.inference.diagnostics import FEWEST_EFFECTIVE, Diagnostics
+from howsure.models.closed_forms.posterior import CHAINS
 
 _WARM_UP = 16
 # A fit that needs more sweeps than this for each draw is left to NUTS.
@@ -102,6 +103,17 @@ class Chains(ABC):
             if self._is_adapting:
                 size *= np.exp(accepted.mean(axis=1, keepdims=True) - _ACCEPTANCE)
         return logs
+
+    def accepts(self, log_ratio: Floats) -> np.ndarray:
+        """Metropolis's decision for each of these logs of an acceptance ratio."""
+        return log_ratio > -self.rng.standard_exponential(log_ratio.shape)
+
+    def decided(
+        self, log_ratio: Floats, proposal: Mapping[str, Floats], current: Mapping[str, Floats]
+    ) -> dict[str, Floats]:
+        """The proposed variables in the chains that accept them, and else the current ones."""
+        accepted = self.accepts(log_ratio)
+        return {name: np.where(accepted, new, current[name]) for name, new in proposal.items()}
 
 
 def _diagnosed(*variables: Floats) -> Diagnostics:

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from howsure.core.types import Floats
-from howsure.models.closed_forms.posterior import CHAINS, DRAWS
+from howsure.models.closed_forms.posterior import DRAWS, draws_within
 
 FEWEST_EFFECTIVE = 1000
 LARGEST_RHAT = 1.01
@@ -100,7 +100,7 @@ class Diagnostics:
 
 def affordable_draws(most: int) -> int:
     """How many draws to make of very many labels, given the most that time or memory suggests."""
-    return int(np.clip(most, 2 * FEWEST_EFFECTIVE, DRAWS)) // CHAINS * CHAINS
+    return draws_within(most, 2 * FEWEST_EFFECTIVE, DRAWS)
 
 
 def _normal_scores(chains: Floats) -> Floats:

@@ -32,7 +32,7 @@ class _Population(Chains):
                 lengths = rng.lognormal(-0.3, 0.7, (half, 1)) * 2.38 / np.sqrt(2 * points.shape[1])
                 proposal = points[own] + lengths * (first - second)
                 logs = self.log_density(proposal)
-                moves = logs - self.logs[own] > -rng.standard_exponential(half)
+                moves = self.accepts(logs - self.logs[own])
                 points[own[moves]], self.logs[own[moves]] = proposal[moves], logs[moves]
 
     def state(self) -> dict[str, Floats]:

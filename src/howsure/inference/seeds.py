@@ -6,7 +6,7 @@ for each other, a further move shifts weight between them and leaves every fitte
 (level, chain).
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import permutations
 
@@ -19,6 +19,7 @@ from howsure.core.types import Floats, Integers
 from howsure.frequentist.seeds.study import OWN_TERMS, SHARED_IN
 from howsure.inference.chains import Chains
 from howsure.inference.sample import Sample
+from howsure.models.closed_forms.quadrature import student_kernel
 from howsure.models.sd_prior import SdPrior
 from howsure.models.seeds.model import SeedModel
 from howsure.models.seeds.noise import log_odds_density
@@ -31,6 +32,8 @@ _EFFORTS = ((200, 128, 4096), (1000, 64, 2560), (np.inf, 16, 2560))
 _JOINT_STEPS = 6
 # Up to this many configs leave a shared effect so unsure that their own sds must move together.
 _FEW_CONFIGS = 4
+# The scale of the Cauchy proposal for the log of the typical sd: its rough value's usual error.
+_JUMP_SCALE = 0.15
 
 
 def sample_seeds(model: SeedModel, rng: np.random.Generator) -> Sample:
@@ -51,6 +54,18 @@ class _Design:
         self.to_rows = sparse.csr_array((loadings, codes, np.arange(len(codes) + 1)), shape)
         self.sums = self.to_rows.T.tocsr()
         self.squared_sums = self.sums.power(2)
+
+    def evidence(self, precision: Floats, values: Floats) -> tuple[Floats, Floats]:
+        """What rows of these precisions say of each level: its information, and its total."""
+        return self.squared_sums @ precision, self.sums @ (precision * values)
+
+    def deviances(
+        self, precision: Floats, variance: Floats, values: Floats
+    ) -> tuple[Floats, Floats]:
+        """Of each row and of each level, with effects of this variance integrated out."""
+        information, totals = self.evidence(precision, values)
+        gain = 1 + variance * information
+        return precision * values**2 - np.log(precision), np.log(gain) - variance * totals**2 / gain
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,16 +173,12 @@ class _Chains(Chains):
         design, effects = self.terms["seed"].runs, self.effects["seed"]
         sums = self.residuals + design.to_rows @ effects
 
-        def given(logs: dict[str, Floats]) -> tuple[Floats, Floats, Floats]:
-            """The log density, and the effects' conditional means and variances."""
+        def log_density(logs: dict[str, Floats]) -> Floats:
             precision, own = (self._precision(one, logs[one]) for one in ("noise", "seed"))
-            totals = design.sums @ (precision * sums)
-            variance = 1 / (own + design.squared_sums @ precision)
-            deviance = (precision * sums**2 - np.log(precision)).sum(axis=0)
-            deviance -= (np.log(own * variance) + variance * totals**2).sum(axis=0)
+            deviance = sum(part.sum(axis=0) for part in design.deviances(precision, 1 / own, sums))
             density = self._noise_log_prior(logs["noise"], logs["typical"]).sum(axis=0)
             density += sum(self._own_prior(one, logs[one])[0] for one in ("typical", "seed"))
-            return density - deviance / 2, variance * totals, variance
+            return density - deviance / 2
 
         state = {one: self.log_sds[one] for one in ("noise", "typical", "seed")}
         log_ratio = state["seed"] - state["typical"] + self.rng.normal(0, 1.5, sums.shape[1])
@@ -176,12 +187,9 @@ class _Chains(Chains):
         ) / 2
         noise = state["noise"] + typical - state["typical"]
         proposal = {"noise": noise, "typical": typical, "seed": typical + log_ratio}
-        gain = given(proposal)[0] - given(state)[0]
-        accepted = gain > -self.rng.standard_exponential(gain.shape)
-        self.log_sds |= {one: np.where(accepted, proposal[one], state[one]) for one in state}
-        _, means, variance = given(self.log_sds)
-        self.effects["seed"] = means + np.sqrt(variance) * self.rng.standard_normal(means.shape)
-        self.residuals = sums - design.to_rows @ self.effects["seed"]
+        self.log_sds |= self.decided(log_density(proposal) - log_density(state), proposal, state)
+        precision = self._precision("noise", self.log_sds["noise"])
+        self._draw_effects("seed", design, self.residuals, *design.evidence(precision, sums))
 
     def _update_term(self, name: str, inner: str, design: _Design, residuals: Floats) -> None:
         """Draw a term's sds and then its effects, given their sum with an inner term's.
@@ -192,8 +200,8 @@ class _Chains(Chains):
             self._update_jointly(name, inner, design, residuals)
         sds = self.terms[name].sds
         precision = self._precision(inner, self.log_sds[inner])
-        information = design.squared_sums @ precision
-        totals = design.sums @ (precision * residuals) + information * self.effects[name]
+        information, totals = design.evidence(precision, residuals)
+        totals += information * self.effects[name]
         squares = totals * (totals / np.maximum(information, 1e-300))
 
         def log_density(logs: Floats) -> Floats:
@@ -201,6 +209,12 @@ class _Chains(Chains):
             return self._log_prior(name, logs) - sds.sums @ (np.log(gain) + squares / gain) / 2
 
         self.log_sds[name] = self.metropolis((name, inner), log_density, self.log_sds[name])
+        self._draw_effects(name, design, residuals, information, totals)
+
+    def _draw_effects(
+        self, name: str, design: _Design, residuals: Floats, information: Floats, totals: Floats
+    ) -> None:
+        """From their normal conditional, given `_Design.evidence`. The `residuals` are updated."""
         variance = 1 / (information + self._precision(name, self.log_sds[name]))
         effects = variance * totals + np.sqrt(variance) * self.rng.standard_normal(totals.shape)
         residuals -= design.to_rows @ (effects - self.effects[name])
@@ -218,10 +232,7 @@ class _Chains(Chains):
 
         def log_density(logs: dict[str, Floats]) -> Floats:
             precision = self._precision(inner, logs[inner])
-            gain = 1 + variance * (design.squared_sums @ precision)
-            totals = design.sums @ (precision * sums)
-            deviance = (precision * sums**2 - np.log(precision)).sum(axis=0)
-            deviance += (np.log(gain) - variance * totals * totals / gain).sum(axis=0)
+            deviance = sum(part.sum(axis=0) for part in design.deviances(precision, variance, sums))
             density = self._log_prior(top, logs[top]).sum(axis=0)
             if inner == "noise":
                 density += self._noise_log_prior(logs["noise"], logs["typical"]).sum(axis=0)
@@ -237,7 +248,7 @@ class _Chains(Chains):
                 for one, logs in state.items()
             }
             proposed = log_density(proposal)
-            accepted = proposed - current > -self.rng.standard_exponential(count)
+            accepted = self.accepts(proposed - current)
             state = {one: np.where(accepted, proposal[one], logs) for one, logs in state.items()}
             current = np.where(accepted, proposed, current)
         self.log_sds |= state
@@ -253,18 +264,14 @@ class _Chains(Chains):
         by_row, by_level = self.by_group[name]
 
         def log_likelihood(logs: Floats) -> Floats:
-            precision = self._precision("noise", logs)
-            gain = 1 + variance * (design.squared_sums @ precision)
-            totals = design.sums @ (precision * sums)
-            deviance = by_row @ (precision * sums**2 - np.log(precision))
-            return -(deviance + by_level @ (np.log(gain) - variance * totals * totals / gain)) / 2
+            of_rows, of_levels = design.deviances(self._precision("noise", logs), variance, sums)
+            return -(by_row @ of_rows + by_level @ of_levels) / 2
 
         logs, shuffled = self.log_sds["noise"], self.rng.permutation(len(group))
         is_chosen = np.isin(np.arange(len(group)), shuffled[first_rows(group[shuffled])])
         from_prior = self._pooled_noise(np.zeros(logs.shape), np.zeros((len(logs), 1)))
         proposal = np.where(is_chosen[:, None], from_prior, logs)
-        gain = log_likelihood(proposal) - log_likelihood(logs)
-        accepted = gain > -self.rng.standard_exponential(gain.shape)
+        accepted = self.accepts(log_likelihood(proposal) - log_likelihood(logs))
         self.log_sds["noise"] = np.where(accepted[group], proposal, logs)
 
     def _shift_means(self, name: str) -> None:
@@ -331,6 +338,28 @@ class _Chains(Chains):
             return log_odds_density(odds) + np.log(mixed).sum(axis=0)
 
         self.log_sds["odds"] = self.metropolis("odds", of_odds, self.log_sds["odds"])
+        self._jump_pooling(squares, evidence)
+
+    def _jump_pooling(self, squares: Floats, evidence: Floats) -> None:
+        """Propose both afresh: the odds from their prior, and the typical sd near its rough value.
+
+        Small steps seldom leave the mode where every config is an exception to a tiny typical sd.
+        """
+        prior, centre = self.priors.noise, np.log(self.priors.rough["typical"])
+
+        def log_weight(logs: Mapping[str, Floats], evidence: Floats) -> Floats:
+            mixed = (prior.weights(np.exp(logs["odds"])) * evidence).sum(axis=0)
+            proposal = student_kernel((logs["typical"] - centre) / _JUMP_SCALE, 1)
+            return (
+                self._log_prior("typical", logs["typical"]) + np.log(mixed).sum(axis=0) - proposal
+            )
+
+        typical = centre + _JUMP_SCALE * self.rng.standard_cauchy((1, self.count))
+        proposal = {"typical": typical, "odds": self.rng.logistic(size=typical.shape)}
+        gain = log_weight(proposal, prior.evidence(np.exp(typical), squares, self.counts))
+        self.log_sds |= self.decided(
+            gain - log_weight(self.log_sds, evidence), proposal, self.log_sds
+        )
 
     def _pooled_noise(self, squares: Floats, df: Floats) -> Floats:
         typical, odds = np.exp(self.log_sds["typical"]), np.exp(self.log_sds["odds"])

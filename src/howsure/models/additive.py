@@ -112,8 +112,7 @@ class AdditiveModel(Model, NumpyLikelihood):
         return tuple(labels), np.array(rows)
 
     def define(self, pm: Any) -> None:
-        observed, unit, scores = self.observed(), self.unit, self.trials.scores
-        pm.modelcontext(None).add_coords(observed.coords)
+        observed, unit, scores = self.add_observed_dim(pm), self.unit, self.trials.scores
         sds = pm.HalfNormal("term_sd", self.width * unit, dims=add_dim(pm, "term", self.terms))
         free = pm.HalfNormal("free_residual_sd", self.width * unit)
         residual = pm.Deterministic("residual_sd", pm.math.sqrt(free**2 + self.least_variance))
@@ -186,7 +185,7 @@ class AdditiveModel(Model, NumpyLikelihood):
             "mostly describe those. To see what matters among the good trials, narrow the search "
             "with where=."
         )
-        return [Symptom("worst outlier", worst[0], worst[1:], finding)]
+        return [Symptom.of("worst outlier", worst, finding)]
 
     def _shares(self, coefficients: Any, residual: Any, factors: Any, math: Any) -> Any:
         """Of the variance of single runs, which hold more noise than the means of repeats do."""

@@ -16,8 +16,8 @@ from howsure.models.closed_forms.posterior import Posterior
 from howsure.models.compile_folder import ensure_compile_folder
 from howsure.models.symptoms import Symptom
 
-# The metadata of a field that `save` leaves out, such as raw rows. It loads as None.
-UNSAVED = {"saved": False}
+# The multiples of a prior's mass that `sensitivity` tries.
+STRENGTHS = {"half as strong": 0.5, "twice as strong": 2.0}
 
 # Draws by variable, each shaped (draw, label).
 type NamedDraws = Mapping[str, Floats]
@@ -90,6 +90,13 @@ class Model(ABC):
         """The data that `check` compares with simulations."""
         return None
 
+    def add_observed_dim(self, pm: Any) -> Observed:
+        """Give the open model the dimension of `observed`, and return that."""
+        observed = self.observed()
+        assert observed is not None
+        pm.modelcontext(None).add_coords(observed.coords)
+        return observed
+
     def simulated_parts(self) -> tuple["Model", ...]:
         """The models whose data make up `observed`, in its order."""
         return (self,)
@@ -125,6 +132,17 @@ class Model(ABC):
     def too_small(self) -> str | None:
         """Why passing the checks would not mean much, if so."""
         return None
+
+
+@dataclass(frozen=True, eq=False)
+class BootstrapModel(Model):
+    """A Bayesian bootstrap of a statistic that no PyMC graph computes."""
+
+    kind: ClassVar = "bootstrap"
+    has_graph: ClassVar[bool] = False
+
+    def define(self, pm: Any) -> None:
+        raise TypeError("The Bayesian bootstrap has no PyMC model.")
 
 
 class NumpyLikelihood(ABC):

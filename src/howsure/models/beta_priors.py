@@ -1,5 +1,7 @@
 """The Beta priors of a proportion."""
 
+from howsure.models.base import STRENGTHS
+
 type BetaPrior = tuple[float, float]
 
 UNIFORM = (1.0, 1.0)
@@ -16,7 +18,7 @@ def other_beta_priors(prior: BetaPrior) -> dict[str, BetaPrior]:
     a, b = prior
     others = {"uniform": (1.0, 1.0), "Jeffreys": (0.5, 0.5), "Beta(2, 2)": (2.0, 2.0)}
     if a + b > 4:
-        others |= {"half as strong": (a / 2, b / 2), "twice as strong": (2 * a, 2 * b)}
+        others |= {name: (k * a, k * b) for name, k in STRENGTHS.items()}
     return {name: other for name, other in others.items() if other != prior}
 
 

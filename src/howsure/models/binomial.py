@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from howsure.core.checks import seed_from
-from howsure.core.types import UNIT, Bounds, Floats, Label
-from howsure.models.base import UNSAVED, Model, NamedDraws, Observed, add_dim
+from howsure.core.types import UNIT, UNSAVED, Bounds, Floats, Label
+from howsure.models.base import Model, NamedDraws, Observed, add_dim
 from howsure.models.beta_priors import UNIFORM, BetaPrior, other_beta_priors
 from howsure.models.closed_forms.posterior import Exact
 from howsure.models.symptoms import REPLICATES, Symptom, prior_conflict
@@ -48,7 +48,7 @@ class BetaBinomial(Model):
         return not (np.any(self.correct % 1) or np.any(self.n % 1))
 
     def define(self, pm: Any) -> None:
-        (right, wrong), observed = self._whole_counts, self.observed()
+        (right, wrong), observed = self._whole_counts, self.add_observed_dim(pm)
         a = self.prior[0] + self.correct - right
         b = self.prior[1] + self.n - self.correct - wrong
         dims, (low, high) = add_dim(pm, self.dim, self.labels), self.bounds
@@ -58,7 +58,6 @@ class BetaBinomial(Model):
         else:
             share = pm.Beta(f"{self.name}_share", *shapes, dims=dims)
             pm.Deterministic(self.name, low + (high - low) * share, dims=dims)
-        pm.modelcontext(None).add_coords(observed.coords)
         if self.rows is None:
             pm.Binomial(self.outcome, right + wrong, share, observed=right, dims=observed.dim)
         else:

@@ -12,15 +12,15 @@ all of it, with tails like Student's. Every draw is a population, so none can le
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
 from howsure.core.errors import InputError
-from howsure.core.types import Floats
+from howsure.core.types import UNSAVED, Floats
 from howsure.frequentist.bootstrap import degrees_of_freedom, stratum_size
-from howsure.models.base import UNSAVED, Model, still_held
-from howsure.models.closed_forms.posterior import CHAINS, DRAWS
+from howsure.models.base import STRENGTHS, BootstrapModel, Model, still_held
+from howsure.models.closed_forms.posterior import DRAWS, draws_within
 from howsure.resampling.pooled import FEWEST_UNITS
 from howsure.resampling.resampled import Resampled
 
@@ -30,7 +30,7 @@ _LEAST_CONCENTRATION = 0.01
 
 
 @dataclass(frozen=True, eq=False)
-class BayesianBootstrap(Model):
+class BayesianBootstrap(BootstrapModel):
     """The posterior of one statistic for several systems, which share their weights.
 
     Attributes
@@ -46,9 +46,6 @@ class BayesianBootstrap(Model):
         The statistic and its data. It may hold any function, so neither a file nor a pickle has it.
     """
 
-    kind: ClassVar = "bootstrap"
-    has_graph: ClassVar[bool] = False
-
     name: str
     pseudo_items: str
     prior_mass: float
@@ -61,9 +58,6 @@ class BayesianBootstrap(Model):
         statistic = resampled.statistic
         mass = statistic.prior_mass * resampled.design_effects.mean()
         return cls(name, statistic.pseudo_items, float(mass), resampled=resampled)
-
-    def define(self, pm: Any) -> None:
-        raise TypeError("The Bayesian bootstrap has no PyMC model.")
 
     def closed_form(self, rng: np.random.Generator) -> Mapping[str, Floats]:
         resampled = still_held(self.resampled, "be drawn again")
@@ -84,7 +78,7 @@ class BayesianBootstrap(Model):
             return {}
         return {
             name: replace(self, prior_mass=factor * self.prior_mass, strength=factor)
-            for name, factor in (("half as strong", 0.5), ("twice as strong", 2))
+            for name, factor in STRENGTHS.items()
         }
 
     def __getstate__(self) -> dict[str, Any]:
@@ -94,7 +88,7 @@ class BayesianBootstrap(Model):
 def draw_count(resampled: Resampled) -> int:
     """As many draws as resamples, within limits. A function's cost more, so it gets fewer."""
     most = DRAWS // 2 if resampled.statistic.python else DRAWS
-    return int(np.clip(len(resampled.replicates), _FEWEST_DRAWS, most)) // CHAINS * CHAINS
+    return draws_within(len(resampled.replicates), _FEWEST_DRAWS, most)
 
 
 def _concentration(resampled: Resampled, count: int, rng: np.random.Generator) -> float | Floats:

@@ -21,7 +21,7 @@ import scipy.sparse
 from howsure.core.blocks import blocks
 from howsure.core.checks import seed_from
 from howsure.core.types import Floats, Integers, Label
-from howsure.models.base import Model, add_dim
+from howsure.models.base import STRENGTHS, Model, add_dim
 from howsure.models.closed_forms.mixture import JointDraws
 from howsure.models.closed_forms.posterior import CHAINS, Exact
 
@@ -148,8 +148,7 @@ class ConfusionModel(Model):
         return found
 
     def other_priors(self) -> Mapping[str, Model]:
-        others = {"half as strong": 0.5, "twice as strong": 2}
-        return {name: replace(self, strength=strength) for name, strength in others.items()}
+        return {name: replace(self, strength=strength) for name, strength in STRENGTHS.items()}
 
     @property
     def _mass(self) -> float:

@@ -15,6 +15,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy import linalg, special
 
+from howsure.core.numerics import symmetric_root
 from howsure.core.types import Bounds, Floats, Label
 from howsure.frequentist.curves import CurveEstimate
 from howsure.models.base import Model, add_dim
@@ -116,6 +117,5 @@ class MeanCurves(Model):
 
 def _root(by_lag: Floats) -> Floats:
     """A square root of the nearest valid matrix with these correlations."""
-    values, axes = np.linalg.eigh(linalg.toeplitz(by_lag))
-    root = axes * np.sqrt(np.maximum(values, 0)) @ axes.T
+    root = symmetric_root(linalg.toeplitz(by_lag))
     return root / np.linalg.norm(root, axis=0)

@@ -15,6 +15,7 @@ from scipy import special
 
 from howsure.core.types import Floats
 from howsure.models.base import Model, add_dim
+from howsure.models.closed_forms.grids import grid_draws
 
 # The scale of each sd's prior, in errors. Less would shrink a lone clear effect.
 _SCALE = 3.0
@@ -62,9 +63,6 @@ class EffectSizes(Model):
             ratio = np.exp(2 * logs)
             density = logs - np.log1p(ratio / _SCALE**2)
             density -= (count * np.log1p(ratio) + squares / (1 + ratio)) / 2
-            chosen = rng.choice(logs, self.draws, p=special.softmax(density))
-            kept = special.expit(
-                2 * (chosen + (logs[1] - logs[0]) * (rng.random(self.draws) - 0.5))
-            )
+            kept = special.expit(2 * grid_draws(logs, density, self.draws, rng))
             found.append(kept * error**2 * rng.noncentral_chisquare(count, kept * squares))
         return {"effect_variance": np.transpose(found)}

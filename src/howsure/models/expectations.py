@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from howsure.core.blocks import blocks
-from howsure.core.groups import crossed, first_rows
+from howsure.core.groups import cells_of, first_rows
 from howsure.core.types import Floats, Label
 from howsure.data.covariates import Covariates
 from howsure.models.families import Auxiliary, LogNormal
@@ -128,7 +128,7 @@ def kept_factors(model: MixedModel, by: Iterable[str], fixed: Iterable[str]) -> 
 def _distinct(covariates: Covariates, names: Sequence[str]) -> tuple[Covariates, Floats]:
     """One row for each combination of these columns' entries, and its share of the rows."""
     codes = [np.unique(covariates.columns[name], return_inverse=True)[1] for name in names]
-    cells = crossed(*codes) if codes else np.zeros(covariates.size, np.intp)
+    cells = cells_of(codes, covariates.size)
     return covariates.take(first_rows(cells)), np.bincount(cells) / len(cells)
 
 

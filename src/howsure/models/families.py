@@ -11,6 +11,8 @@ import numpy as np
 from scipy import special
 
 from howsure.core.types import Floats
+from howsure.frequentist.proportions import log_choose
+from howsure.models.base import import_pymc
 from howsure.models.links import expit, logistic_normal_mean, softplus, total_softplus
 
 # Exponentials are cut off here, where a heavy-tailed prior would overflow them.
@@ -129,7 +131,7 @@ class Normal(Family):
         return given.noise**2
 
     def observe(self, name: str, eta: Any, given: Auxiliary, **options: Any) -> None:
-        _pymc().Normal(name, eta, given.noise, **options)
+        import_pymc().Normal(name, eta, given.noise, **options)
 
 
 class LogNormal(Normal):
@@ -151,7 +153,7 @@ class LogNormal(Normal):
         return np.exp(np.minimum(eta + (variance + given.noise**2) / 2, 300))
 
     def observe(self, name: str, eta: Any, given: Auxiliary, **options: Any) -> None:
-        _pymc().LogNormal(name, eta, given.noise, **options)
+        import_pymc().LogNormal(name, eta, given.noise, **options)
 
 
 class Student(Family):
@@ -176,7 +178,7 @@ class Student(Family):
         return given.noise**2 * given.nu / (given.nu - 2)
 
     def observe(self, name: str, eta: Any, given: Auxiliary, **options: Any) -> None:
-        _pymc().StudentT(name, nu=given.nu, mu=eta, sigma=given.noise, **options)
+        import_pymc().StudentT(name, nu=given.nu, mu=eta, sigma=given.noise, **options)
 
 
 class Beta(Family):
@@ -209,7 +211,7 @@ class Beta(Family):
         return _logit_variance(typical, given.noise**-2, math)
 
     def observe(self, name: str, eta: Any, given: Auxiliary, **options: Any) -> None:
-        pm = _pymc()
+        pm = import_pymc()
         pm.Beta(name, mu=pm.math.sigmoid(eta), nu=given.noise**-2, **options)
 
 
@@ -231,7 +233,7 @@ class Binomial(Family):
         return values
 
     def log_constant(self, y: Floats, trials: Any) -> Floats | float:
-        return -special.betaln(y + 1, trials - y + 1) - np.log1p(trials)
+        return log_choose(trials, y)
 
     def score(self, y: Floats, eta: Floats, given: Auxiliary) -> Floats:
         expected = expit(eta)
@@ -249,7 +251,7 @@ class Binomial(Family):
         return np.pi**2 / 3
 
     def observe(self, name: str, eta: Any, given: Auxiliary, **options: Any) -> None:
-        _pymc().Binomial(name, given.trials, logit_p=eta, **options)
+        import_pymc().Binomial(name, given.trials, logit_p=eta, **options)
 
 
 class Bernoulli(Binomial):
@@ -260,7 +262,7 @@ class Bernoulli(Binomial):
         return eta @ y - total_softplus(eta)
 
     def observe(self, name: str, eta: Any, given: Auxiliary, **options: Any) -> None:
-        _pymc().Bernoulli(name, logit_p=eta, **options)
+        import_pymc().Bernoulli(name, logit_p=eta, **options)
 
 
 class BetaBinomial(Binomial):
@@ -290,7 +292,7 @@ class BetaBinomial(Binomial):
         return np.pi**2 / 3 + _logit_variance(typical, _precision(given.noise), math)
 
     def observe(self, name: str, eta: Any, given: Auxiliary, **options: Any) -> None:
-        pm, precision = _pymc(), _precision(given.noise)
+        pm, precision = import_pymc(), _precision(given.noise)
         a, b = (pm.math.sigmoid(side) * precision for side in (eta, -eta))
         pm.BetaBinomial(name, n=given.trials, alpha=a, beta=b, **options)
 
@@ -323,7 +325,7 @@ class Poisson(Family):
         return np.log1p(np.exp(-typical))
 
     def observe(self, name: str, eta: Any, given: Auxiliary, **options: Any) -> None:
-        pm = _pymc()
+        pm = import_pymc()
         pm.Poisson(name, pm.math.exp(eta), **options)
 
 
@@ -357,7 +359,7 @@ class NegativeBinomial(Poisson):
         return math.log1p(np.exp(-typical) + given.noise**2)
 
     def observe(self, name: str, eta: Any, given: Auxiliary, **options: Any) -> None:
-        pm = _pymc()
+        pm = import_pymc()
         pm.NegativeBinomial(name, pm.math.exp(eta), _precision(given.noise), **options)
 
 
@@ -400,7 +402,7 @@ class Ordinal(Family):
         return np.pi**2 / 3
 
     def observe(self, name: str, eta: Any, given: Auxiliary, **options: Any) -> None:
-        _pymc().OrderedLogistic(name, eta, given.cutpoints, compute_p=False, **options)
+        import_pymc().OrderedLogistic(name, eta, given.cutpoints, compute_p=False, **options)
 
 
 FAMILIES: dict[str, type[Family]] = {
@@ -410,12 +412,6 @@ FAMILIES: dict[str, type[Family]] = {
         *(Poisson, NegativeBinomial, Ordinal),
     )
 }
-
-
-def _pymc() -> Any:
-    import pymc
-
-    return pymc
 
 
 def _precision(dispersion: Any) -> Any:

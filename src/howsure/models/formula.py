@@ -12,7 +12,7 @@ from howsure.models.base import Model, NamedDraws, NumpyLikelihood, Observed
 from howsure.models.mixed import MixedModel
 from howsure.models.priors import NormalPrior
 from howsure.models.quantities import parameters_of
-from howsure.models.symptoms import Symptom
+from howsure.models.symptoms import Symptom, too_few
 from howsure.models.variable_names import outcome_name
 
 # With fewer rows, passing the checks says little.
@@ -58,9 +58,7 @@ class FormulaModel(MixedModel, Model, NumpyLikelihood):
         return symptoms(self, parameters_of(self, draws), rng)
 
     def too_small(self) -> str | None:
-        if len(self.outcomes) >= _FEWEST_CHECKED:
-            return None
-        return "With so few rows, most kinds of misfit would not show."
+        return too_few(len(self.outcomes), "row", _FEWEST_CHECKED)
 
     def other_priors(self) -> Mapping[str, Model]:
         priors = self.priors

@@ -7,6 +7,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from howsure.core.types import Floats
+from howsure.models.closed_forms.quadrature import student_kernel
 from howsure.models.parameters import Parameters, correlation_factor
 from howsure.models.priors import NU_SHAPE, HalfStudent, ModelPriors
 
@@ -146,4 +147,4 @@ class HyperSpace:
 
 
 def _half_student(values: Floats, df: Floats, scales: Floats) -> Floats:
-    return -(df + 1) / 2 * np.log1p((values / scales) ** 2 / df)
+    return student_kernel(values / scales, df)

@@ -16,7 +16,7 @@ from scipy import special
 
 from howsure.core.types import Bounds, Floats, Label
 from howsure.models.base import Model, NamedDraws, add_dim
-from howsure.models.closed_forms.grids import zoomed
+from howsure.models.closed_forms.grids import grid_draws, zoomed
 from howsure.models.closed_forms.posterior import DRAWS
 from howsure.models.symptoms import REPLICATES, Symptom, prior_conflict
 
@@ -89,18 +89,16 @@ class InformedMeans(Model):
         (weights, targets), root = self._proper, np.linalg.cholesky(self.scale)
         # In these coordinates the errors and the prior's terms are all independent.
         left, sizes, right = np.linalg.svd(weights @ root, full_matrices=False)
-        pulls = left.T @ (targets - weights @ self.estimates)
+        distances = left.T @ (targets - weights @ self.estimates)
 
         def log_density(logs: Floats) -> Floats:
             variances = 1 + sizes**2 * np.exp(-logs)[:, None]
-            deviance = (np.log(variances) + pulls**2 / variances).sum(axis=1)
+            deviance = (np.log(variances) + distances**2 / variances).sum(axis=1)
             return (self.df * (logs - np.exp(logs)) - deviance) / 2
 
         logs, density = zoomed(log_density, np.linspace(-40, 5, _CELLS))
-        chosen = rng.choice(logs, (self.draws, 1), p=special.softmax(density))
-        jitter = (logs[1] - logs[0]) * (rng.random(chosen.shape) - 0.5)
-        precision = np.exp(chosen + jitter) + sizes**2
-        errors = rng.normal(sizes * pulls / precision, precision**-0.5)
+        precision = np.exp(grid_draws(logs, density, self.draws, rng))[:, None] + sizes**2
+        errors = rng.normal(sizes * distances / precision, precision**-0.5)
         return {self.name: (self.estimates + errors @ right @ root.T).clip(*self.bounds)}
 
     def other_priors(self) -> Mapping[str, "InformedMeans"]:

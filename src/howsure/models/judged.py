@@ -10,14 +10,13 @@ rate with one for the human label given each verdict. For graded labels it is a 
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
 
 import numpy as np
 
 from howsure.core.blocks import blocks
 from howsure.core.types import Bounds, Floats
 from howsure.frequentist.prediction_powered import JudgedSums
-from howsure.models.base import Model
+from howsure.models.base import STRENGTHS, BootstrapModel, Model
 from howsure.models.closed_forms.posterior import DRAWS
 
 # Below this, the weights of too few labels are left to fit a line.
@@ -25,11 +24,8 @@ _LEAST_CONCENTRATION = 0.1
 
 
 @dataclass(frozen=True, eq=False)
-class JudgedScores(Model):
+class JudgedScores(BootstrapModel):
     """`df` is of the line's residuals, and `rounding` each model's least error."""
-
-    kind: ClassVar = "bootstrap"
-    has_graph: ClassVar[bool] = False
 
     sums: JudgedSums
     df: float
@@ -37,16 +33,13 @@ class JudgedScores(Model):
     bounds: Bounds
     strength: float = 1.0
 
-    def define(self, pm: Any) -> None:
-        raise TypeError("The Bayesian bootstrap has no PyMC model.")
-
     def closed_form(self, rng: np.random.Generator) -> dict[str, Floats]:
         size = len(self.sums.copies) + self.sums.sums[0].size
         parts = [self._drawn(len(range(DRAWS)[some]), rng) for some in blocks(DRAWS, size, 500_000)]
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
     def other_priors(self) -> Mapping[str, Model]:
-        others = {"half as strong": 0.5, "twice as strong": 2} if self.sums.masses.any() else {}
+        others = STRENGTHS if self.sums.masses.any() else {}
         return {name: replace(self, strength=factor) for name, factor in others.items()}
 
     def too_small(self) -> str:

@@ -19,7 +19,7 @@ from howsure.models.means.dirichlet import DirichletMeans
 from howsure.models.means.student import StudentMeans
 from howsure.models.means.units import at_least, least_variance, rounding_variance, unseen_reach
 from howsure.models.pooling import PartialPooling
-from howsure.models.symptoms import REPLICATES, Symptom, two_modes
+from howsure.models.symptoms import REPLICATES, Symptom, too_few, two_modes
 
 # With many labels there are fewer draws of each, to hold about this many. Past that, they are
 # held in single precision.
@@ -72,11 +72,10 @@ class PooledScores(PartialPooling):
             f"The models fall into two groups, so {self.name} may pull too far or too little. "
             "score and rank are not affected."
         )
-        return [Symptom("two groups of models", split[0], split[1:], finding)]
+        return [Symptom.of("two groups of models", split, finding)]
 
     def too_small(self) -> str | None:
-        count = len(self.linked)
-        return f"With only {count} models, a pass does not mean much." if count < 10 else None
+        return too_few(len(self.linked), "model", 10)
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ from howsure.data.model_matrix import Grouping
 from howsure.models.families import Auxiliary
 from howsure.models.mixed import MixedModel
 from howsure.models.priors import NU_SHAPE, HalfStudent, NormalPrior
-from howsure.models.quantities import DIMS, second_moments, typical_auxiliary
+from howsure.models.quantities import DIMS, typical_auxiliary, variance_shares
 from howsure.models.variable_names import outcome_name, safe_name
 
 
@@ -107,14 +107,7 @@ def _auxiliary(model: MixedModel, noise: Any) -> Auxiliary:
 
 
 def _add_shares(model: MixedModel, coefficient: Any, roots: list[Any], noise: Any) -> None:
-    fixed, *moments = second_moments(model)
-    parts = dict.fromkeys(model.labels["share"][:-1], 0.0)
-    for group, root, moment in zip(model.design.groupings, roots, moments, strict=True):
-        parts[group.name] += (moment @ root * root).sum()
     residual = model.family.latent_variance(typical_auxiliary(model, noise), model.centre, pt)
-    variances = pt.stack([*parts.values(), pt.as_tensor(residual)])
-    if parts:
-        pm.Deterministic("share", variances / variances.sum(), dims=DIMS["share"])
-    if model.design.fixed.columns:
-        explained = coefficient @ fixed @ coefficient
-        pm.Deterministic("r2", explained / (explained + variances.sum()))
+    shares = variance_shares(model, coefficient, roots, pt.as_tensor(residual), pt)
+    for name, value in shares.items():
+        pm.Deterministic(name, value, dims=DIMS.get(name))

@@ -10,7 +10,8 @@ from howsure.core.groups import crossed, varies_within
 from howsure.core.types import Floats
 from howsure.data.expressions import columns_in
 from howsure.data.formula_rows import FormulaRows
-from howsure.data.model_matrix import INTERCEPT, Grouping
+from howsure.data.linear_design import INTERCEPT
+from howsure.data.model_matrix import Grouping
 from howsure.models.families import FAMILIES
 from howsure.models.mixed import MixedModel
 

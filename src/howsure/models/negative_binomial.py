@@ -11,7 +11,7 @@ from howsure.core.blocks import blocks
 from howsure.core.checks import seed_from
 from howsure.core.types import Floats
 from howsure.models.base import NamedDraws
-from howsure.models.closed_forms.grids import zoomed
+from howsure.models.closed_forms.grids import shares_below, zoomed
 from howsure.models.closed_forms.posterior import Posterior, Tabulated
 from howsure.models.poisson import GammaPoisson
 from howsure.models.symptoms import REPLICATES, Symptom
@@ -54,8 +54,7 @@ class NegativeBinomialRate(GammaPoisson):
         return 1.0 if self.stated else 0.5
 
     def define(self, pm: Any) -> None:
-        observed = self.observed()
-        pm.modelcontext(None).add_coords(observed.coords)
+        observed = self.add_observed_dim(pm)
         rate = pm.Gamma("rate", *self.proper_prior)
         excess = self._excess(pm.Beta("dispersion_power", self.power_shape, 1))
         pm.Deterministic("dispersion", 1 + excess * (self.events.sum() + 1))
@@ -73,8 +72,8 @@ class NegativeBinomialRate(GammaPoisson):
         log_rates = self._log_rates
         joint = self._log_joint(log_rates, self._quantiles)
         density = np.exp(joint - joint.max()).sum(axis=(1, 2))
-        mass = np.append(0, np.cumsum(np.diff(log_rates) * (density[1:] + density[:-1])))
-        return {"rate": Tabulated(np.exp(log_rates), mass / mass[-1], seed_from(rng))}
+        below = shares_below(log_rates, density)
+        return {"rate": Tabulated(np.exp(log_rates), below, seed_from(rng))}
 
     def latent(self, draws: NamedDraws, rng: np.random.Generator) -> NamedDraws:
         """A cell of the grid given each rate, and then a point within that cell."""

@@ -7,32 +7,25 @@ may still do anything where the items give out.
 """
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
 
 import numpy as np
 
 from howsure.core.types import Floats, Integers
 from howsure.frequentist.operating import CURVES
-from howsure.models.base import Model
+from howsure.models.base import BootstrapModel
 
 # A band's tails hold about 0.2% of these.
 _DRAWS = 2000
 
 
 @dataclass(frozen=True, eq=False)
-class OperatingCurve(Model):
+class OperatingCurve(BootstrapModel):
     """The counts in each bin, from the highest scores down, and where the curve is wanted."""
-
-    kind: ClassVar = "bootstrap"
-    has_graph: ClassVar[bool] = False
 
     curve: str
     positives: Integers
     negatives: Integers
     points: Floats
-
-    def define(self, pm: Any) -> None:
-        raise TypeError("The Bayesian bootstrap has no PyMC model.")
 
     def closed_form(self, rng: np.random.Generator) -> dict[str, Floats]:
         running = np.zeros((2, _DRAWS, len(self.positives) + 3))

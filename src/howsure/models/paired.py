@@ -6,8 +6,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from howsure.core.types import Floats, Integers
-from howsure.models.base import UNSAVED, Model, NamedDraws, NumpyLikelihood, Observed, add_dim
+from howsure.core.types import UNSAVED, Floats, Integers
+from howsure.models.base import Model, NamedDraws, NumpyLikelihood, Observed, add_dim
 from howsure.models.closed_forms.posterior import Tabulated, in_step_with
 from howsure.models.closed_forms.quadrature import share_difference
 from howsure.models.symptoms import REPLICATES, Symptom, prior_conflict

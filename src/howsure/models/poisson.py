@@ -10,7 +10,7 @@ from howsure.core.checks import seed_from
 from howsure.core.errors import counted
 from howsure.core.types import Floats
 from howsure.frequentist.rates import variance_ratio
-from howsure.models.base import Model, NamedDraws, Observed
+from howsure.models.base import STRENGTHS, Model, NamedDraws, Observed
 from howsure.models.closed_forms.posterior import Exact, Posterior
 from howsure.models.symptoms import REPLICATES, Symptom, prior_conflict
 
@@ -45,8 +45,7 @@ class GammaPoisson(Model):
         return len(self.events) > 1 and bool(self.events.sum() > 1)
 
     def define(self, pm: Any) -> None:
-        observed = self.observed()
-        pm.modelcontext(None).add_coords(observed.coords)
+        observed = self.add_observed_dim(pm)
         rate = pm.Gamma("rate", *self.proper_prior)
         pm.Poisson("events", rate * self.exposure, observed=observed.values, dims="row")
 
@@ -65,7 +64,7 @@ class GammaPoisson(Model):
         a, b = self.prior
         others = {"uniform": NAMED_PRIORS["uniform"], "Jeffreys": NAMED_PRIORS["jeffreys"]}
         if b:
-            others |= {"half as strong": (a / 2, b / 2), "twice as strong": (2 * a, 2 * b)}
+            others |= {name: (k * a, k * b) for name, k in STRENGTHS.items()}
         return {name: replace(self, prior=p) for name, p in others.items() if p != self.prior}
 
     def symptoms(self, draws: NamedDraws, rng: np.random.Generator) -> list[Symptom]:

@@ -72,6 +72,11 @@ class _Link:
         below = self.high - scores if np.isfinite(self.high) else np.ones_like(scores)
         return np.sqrt(np.maximum(above * below, 1e-300))
 
+    def inside(self, scores: Floats, se: Floats | float) -> Floats:
+        """The link is infinitely steep at a bound, so errors are converted one se inside it."""
+        margin = np.minimum(se, (self.high - self.low) / 2)
+        return np.clip(scores, self.low + margin, self.high - margin)
+
 
 @dataclass(frozen=True, eq=False)
 class PartialPooling(Model, NumpyLikelihood):
@@ -123,9 +128,7 @@ class PartialPooling(Model, NumpyLikelihood):
         link, estimates = _Link(*bounds), np.clip(estimates, *bounds)
         df = np.minimum(np.broadcast_to(df, estimates.shape), 1e9)
         se = np.sqrt(covariance if covariance.ndim == 1 else covariance.diagonal())
-        # The link is infinitely steep at a bound, so errors are converted one se inside it.
-        margin = np.minimum(se, (bounds[1] - bounds[0]) / 2)
-        slope = link.slope(np.clip(estimates, bounds[0] + margin, bounds[1] - margin))
+        slope = link.slope(link.inside(estimates, se))
         own, shared = (se / slope) ** 2, 0.0
         if covariance.ndim == 2 and len(estimates) > 1:
             own, shared = _own_and_shared(covariance / slope / slope[:, None])
@@ -150,8 +153,7 @@ class PartialPooling(Model, NumpyLikelihood):
         whole sample, whose own estimate has the error `whole_sd`.
         """
         link, whole = _Link(*bounds), np.average(estimates, weights=sizes, keepdims=True)
-        margin = min(whole_sd, (bounds[1] - bounds[0]) / 2)
-        whole = np.clip(whole, bounds[0] + margin, bounds[1] - margin)
+        whole = link.inside(whole, whole_sd)
         near = whole + (estimates - whole) * sizes / (sizes + _TYPICAL_ITEMS)
         slope = link.slope(near)
         typical = (whole_sd / link.slope(whole)) ** 2 * sizes.sum() / sizes

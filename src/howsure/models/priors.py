@@ -9,7 +9,7 @@ from scipy import linalg, sparse
 
 from howsure.core.checks import check_choice, check_number, check_positive
 from howsure.core.errors import InputError, listing
-from howsure.core.groups import crossed
+from howsure.core.groups import cells_of
 from howsure.core.types import Floats
 from howsure.data.covariates import Covariates
 from howsure.data.expressions import columns_in
@@ -177,7 +177,7 @@ def _cell_weights(design: ModelMatrix, covariates: Covariates) -> Floats:
     """Weights under which each combination of levels counts equally, however rare it is."""
     factors = {columns_in(variable)[0] for one in design.products for variable in one.factors}
     codes = [covariates.columns[name].astype(np.intp) for name in sorted(factors)]
-    cells = crossed(*codes) if codes else np.zeros(covariates.size, np.intp)
+    cells = cells_of(codes, covariates.size)
     counts = np.bincount(cells)
     return 1 / (counts[cells] * len(counts))
 

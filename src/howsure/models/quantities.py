@@ -28,20 +28,15 @@ def named(model: MixedModel, draws: Parameters) -> dict[str, Floats]:
     is_residual, none = model.family.noise == "residual", draws.sd[:, :0]
     groups = zip(model.design.groupings, draws.correlation, strict=True)
     pairs = [_below_diagonal(factor @ factor.mT) for group, factor in groups if group.correlated]
-    moments = second_moments(model)
-    parts: dict[Any, Any] = dict.fromkeys(model.labels["share"][:-1], 0.0)
-    for group, root, moment in zip(model.design.groupings, draws.roots, moments[1:], strict=True):
-        parts[group.name] = parts[group.name] + (moment @ root * root).sum(axis=(1, 2))
     residual = model.family.latent_variance(typical_auxiliary(model, draws), model.centre)
-    variances = np.column_stack([*parts.values(), np.ravel(residual) * np.ones(len(draws))])
-    explained = (draws.coefficient @ moments[0] * draws.coefficient).sum(axis=1, keepdims=True)
-    total = variances.sum(axis=1, keepdims=True)
+    residual = np.ravel(residual) * np.ones(len(draws))
+    shares = variance_shares(model, draws.coefficient, draws.roots, residual, np)
     quantities = {
         "coefficient": draws.coefficient,
         "sd": np.hstack([draws.sd, draws.noise]) if is_residual else draws.sd,
-        "share": variances / total if parts else none,
+        "share": shares.get("share", none),
         "correlation": np.hstack([none, *pairs]),
-        "r2": explained / (explained + total) if model.design.fixed.columns else none,
+        "r2": shares["r2"][:, None] if "r2" in shares else none,
         "dispersion": none if is_residual else draws.noise,
         "log_sd_slope": draws.noise_slopes,
         "nu": draws.nu,
@@ -77,7 +72,25 @@ def parameters_of(model: MixedModel, quantities: Mapping[str, Floats]) -> Parame
     )
 
 
-def second_moments(model: MixedModel) -> list[Floats]:
+def variance_shares(
+    model: MixedModel, coefficient: Any, roots: list[Any], residual: Any, math: Any
+) -> dict[str, Any]:
+    """`share` and `r2` where the model has them, for PyMC's variables or NumPy's draws."""
+    fixed, *moments = _second_moments(model)
+    parts: dict[Any, Any] = dict.fromkeys(model.labels["share"][:-1], 0.0)
+    for group, root, moment in zip(model.design.groupings, roots, moments, strict=True):
+        parts[group.name] = parts[group.name] + (moment @ root * root).sum(axis=(-2, -1))
+    variances = math.stack([*parts.values(), residual], axis=-1)
+    total, shares = variances.sum(axis=-1), {}
+    if parts:
+        shares["share"] = variances / total[..., None]
+    if model.design.fixed.columns:
+        explained = (coefficient @ fixed * coefficient).sum(axis=-1)
+        shares["r2"] = explained / (explained + total)
+    return shares
+
+
+def _second_moments(model: MixedModel) -> list[Floats]:
     """Over the rows: the covariance of the fixed columns, then each grouping's mean of z z'.
 
     They turn coefficients and covariances into variances of η (Johnson 2014).

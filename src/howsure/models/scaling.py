@@ -53,8 +53,7 @@ class ScalingLaw(Model, NumpyLikelihood):
     floor_prior: tuple[float, float] = (1.0, 1.0)
 
     def define(self, pm: Any) -> None:
-        rows, math, observed = self.rows, pm.math, self.observed()
-        pm.modelcontext(None).add_coords(observed.coords)
+        rows, math, observed = self.rows, pm.math, self.add_observed_dim(pm)
         dims = add_dim(pm, "input", rows.columns)
         height = pm.LogNormal("height", np.log(rows.values).mean(), _HEIGHT_SD, shape=1)
         slopes = pm.LogNormal("slope", np.log(_SLOPE[0]), _SLOPE[1], dims=dims)
@@ -126,8 +125,8 @@ class ScalingLaw(Model, NumpyLikelihood):
     def pointwise_log_likelihood(self, draws: NamedDraws) -> Floats:
         """Of each row given the others (Bürkner, Gabry and Vehtari 2021)."""
         axes, precisions = self._eigen[1], 1 / (draws["variance"] * self._spectrum(draws))
-        pulls, own = (self._rotated(draws) * precisions) @ axes.T, precisions @ (axes**2).T
-        return (np.log(own / (2 * np.pi)) - pulls**2 / own) / 2
+        gradients, own = (self._rotated(draws) * precisions) @ axes.T, precisions @ (axes**2).T
+        return (np.log(own / (2 * np.pi)) - gradients**2 / own) / 2
 
     def log_priors(self, draws: NamedDraws) -> dict[str, Floats]:
         return {

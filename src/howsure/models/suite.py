@@ -17,7 +17,7 @@ model itself.
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -26,12 +26,12 @@ from howsure.core.scale import share_on_bounds
 from howsure.core.types import UNIT, Better, Bounds, Floats
 from howsure.data.task_runs import SuiteRuns, TaskRuns
 from howsure.frequentist.estimate import mean_variance
-from howsure.models.base import Model
+from howsure.models.base import BootstrapModel
 from howsure.models.closed_forms.posterior import DRAWS
 from howsure.models.means.units import Units
 from howsure.resampling import aggregates
 from howsure.resampling.aggregates import Aggregate
-from howsure.resampling.within_tasks import Series, linear_variance, resampled
+from howsure.resampling.within_tasks import Series, resampled, run_loadings
 
 AGGREGATES = ("iqm", "median", "mean", "optimality_gap")
 # The prior mass at the bounds, in scores. It makes the prior of a share uniform.
@@ -39,11 +39,8 @@ UNSEEN_AT_BOUNDS = 2
 
 
 @dataclass(frozen=True, eq=False)
-class SuiteBootstrap(Model):
+class SuiteBootstrap(BootstrapModel):
     """Each model's runs, best model first. The other fields are `suite`'s options, settled."""
-
-    kind: ClassVar = "bootstrap"
-    has_graph: ClassVar[bool] = False
 
     data: SuiteRuns
     better: Better
@@ -52,9 +49,6 @@ class SuiteBootstrap(Model):
     bounds: Bounds
     resolution: float
     figures: tuple[str, ...] = AGGREGATES
-
-    def define(self, pm: Any) -> None:
-        raise TypeError("The Bayesian bootstrap has no PyMC model.")
 
     def closed_form(self, rng: np.random.Generator) -> Mapping[str, Floats]:
         draws = posterior_draws(self.series, rng)
@@ -129,7 +123,7 @@ class SuiteBootstrap(Model):
     def _of_scores(self, kind: Sequence[Aggregate], bounds: Bounds) -> Series:
         scores = _independent_scores(self.data.runs)
         on_bounds = np.array([share_on_bounds(one.terms, bounds) for one in kind])
-        seen = np.array([linear_variance(one) for one in kind])
+        seen = np.array([(run_loadings(one) ** 2).sum(axis=1) for one in kind])
         rounding = mean_variance(seen * scores, scores, self.resolution) - seen
         # Paired models that agree on every split may still differ by their rounding.
         least = self.data.paired * self.resolution**2 / 12 / scores

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
+from howsure.core.errors import counted
 from howsure.core.types import Floats
 
 # At most this share of well-fitting data sets raises any alarm; the statistics split it evenly.
@@ -36,6 +38,11 @@ class Symptom:
     two_sided: bool = False
     is_of_prior: bool = False
 
+    @classmethod
+    def of(cls, name: str, values: Floats, finding: str, *, two_sided: bool = False) -> Self:
+        """From the statistic of the data, followed by those of the simulated sets."""
+        return cls(name, values[0], values[1:], finding, two_sided)
+
     @property
     def tail_probability(self) -> float:
         """The share of simulated values at least as extreme. The data counts as one of them."""
@@ -48,6 +55,18 @@ class Symptom:
 def alarms(symptoms: Sequence[Symptom]) -> list[Symptom]:
     """The symptoms that are too extreme to be chance, given how many were tried."""
     return [s for s in symptoms if s.tail_probability < FALSE_ALARMS / len(symptoms)]
+
+
+def too_few(count: int, noun: str, enough: int) -> str | None:
+    """The caveat for checks that have fewer than `enough` of something to go on."""
+    return (
+        None if count >= enough else f"With only {counted(count, noun)}, a pass does not mean much."
+    )
+
+
+def replicates_of(size: int, budget: int = 6_400_000) -> int:
+    """How many data sets of this size to simulate, to hold about `budget` numbers in all."""
+    return int(np.clip(budget // size, 200, REPLICATES))
 
 
 def prior_conflict(observed: float, from_prior: np.ndarray) -> Symptom:

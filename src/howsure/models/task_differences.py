@@ -11,7 +11,7 @@ from howsure.core.blocks import blocks
 from howsure.core.types import Floats
 from howsure.frequentist.new_task import TaskGaps
 from howsure.models.base import Model, NamedDraws, Observed, Reduction, add_dim
-from howsure.models.symptoms import REPLICATES, Symptom, two_modes
+from howsure.models.symptoms import REPLICATES, Symptom, too_few, two_modes
 
 # The sd of the typical difference's prior, in units of the differences' own spread.
 CENTRE_SD = 10.0
@@ -133,13 +133,12 @@ class TaskDifferences(Model):
         lopsided = "The differences are lopsided across tasks. Normalise the scores, or take logs."
         kinds = "The tasks fall into two kinds. Compare on each kind apart, with where=."
         return [
-            Symptom("skew across tasks", skew[0], skew[1:], lopsided, two_sided=True),
-            Symptom("two kinds of task", split[0], split[1:], kinds),
+            Symptom.of("skew across tasks", skew, lopsided, two_sided=True),
+            Symptom.of("two kinds of task", split, kinds),
         ]
 
     def too_small(self) -> str | None:
-        count = len(self.gaps.tasks)
-        return f"With only {count} tasks, a pass does not mean much." if count < 15 else None
+        return too_few(len(self.gaps.tasks), "task", 15)
 
     def _parameters(self, draws: NamedDraws) -> tuple[Floats, Floats, Floats]:
         """The centre of the observed differences, the spread and the degrees of freedom."""

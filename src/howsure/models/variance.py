@@ -20,7 +20,7 @@ from howsure.frequentist.henderson import Anova
 from howsure.models.base import Model, NamedDraws, Observed, Reduction, add_dim
 from howsure.models.kurtosis import define_tail_factor, tail_factor
 from howsure.models.sd_prior import EFFECT_UPPER, NOISE_UPPER, SdPrior
-from howsure.models.symptoms import Symptom
+from howsure.models.symptoms import Symptom, too_few
 from howsure.models.variance_symptoms import symptoms
 
 # A balanced layout is fitted without the mixed model, which takes 0.1 s to import.
@@ -181,9 +181,7 @@ class VarianceModel(Model):
         return symptoms(self.values, self.anova, sds, rng)
 
     def too_small(self) -> str | None:
-        if (runs := len(self.values)) >= _FEWEST_CHECKED:
-            return None
-        return f"With only {runs} runs, a pass does not mean much."
+        return too_few(len(self.values), "run", _FEWEST_CHECKED)
 
     def other_priors(self) -> Mapping[str, Model]:
         others = {

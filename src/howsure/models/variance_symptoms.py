@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from howsure.core.level_sums import less_means, summing
+from howsure.core.level_sums import less_means, level_means
 from howsure.core.types import Floats
 from howsure.frequentist.henderson import Anova
-from howsure.models.symptoms import REPLICATES, Symptom, two_modes, worst_outlier
+from howsure.models.symptoms import Symptom, replicates_of, two_modes, worst_outlier
 
 _DIVERGED = "One run lies far from what its sources predict, and inflates the sds. Check it."
 _UNEQUAL = (
@@ -19,7 +19,7 @@ _FEWEST_SPLIT = 8
 
 def symptoms(values: Floats, anova: Anova, sds: Floats, rng: np.random.Generator) -> list[Symptom]:
     """The runs beside studies with new effects, under draws of the sources' sds."""
-    count = int(np.clip(2_000_000 // len(values), 200, REPLICATES))
+    count = replicates_of(len(values), 2_000_000)
     sds = sds[rng.integers(len(sds), size=count)]
     sources = [*(effect.codes for effect in anova.effects), np.arange(len(values))][: sds.shape[1]]
     simulated = sum(
@@ -34,16 +34,12 @@ def symptoms(values: Floats, anova: Anova, sds: Floats, rng: np.random.Generator
     statistics = [("diverged run", worst_outlier(residuals), _DIVERGED)]
     if groups:
         sizes = np.abs(residuals) + 1e-3 * anova.squares.unit
-        spreads = [np.log(_level_means(sizes, codes)).std(axis=1) for codes in groups]
+        spreads = [np.log(level_means(sizes, codes)).std(axis=1) for codes in groups]
         statistics.append(("unequal spread", _most_extreme(spreads), _UNEQUAL))
     if many := [codes for codes in sources if codes.max() + 1 >= _FEWEST_SPLIT]:
-        splits = [two_modes(_level_means(scores, codes)) for codes in many]
+        splits = [two_modes(level_means(scores, codes)) for codes in many]
         statistics.append(("two modes", _most_extreme(splits), _TWO_MODES))
-    return [Symptom(name, each[0], each[1:], finding) for name, each, finding in statistics]
-
-
-def _level_means(scores: Floats, codes: np.ndarray) -> Floats:
-    return scores @ summing(codes) / np.bincount(codes)
+    return [Symptom.of(name, each, finding) for name, each, finding in statistics]
 
 
 def _most_extreme(statistics: list[Floats]) -> Floats:

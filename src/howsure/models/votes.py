@@ -34,8 +34,7 @@ class VoteShares(Model):
     prior: BetaPrior
 
     def define(self, pm: Any) -> None:
-        observed = self.observed()
-        pm.modelcontext(None).add_coords(observed.coords)
+        observed = self.add_observed_dim(pm)
         outcomes = add_dim(pm, "outcome", ["win", "loss", "tie"][: len(self._prior_shapes)])
         shares = pm.Dirichlet("shares", self._prior_shapes, dims=outcomes)
         pm.Deterministic("win_rate", (1 + shares[WIN] - shares[LOSS]) / 2)

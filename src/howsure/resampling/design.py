@@ -7,7 +7,7 @@ import numpy as np
 
 from howsure.core.checks import check_count, check_unused
 from howsure.core.errors import InputError, counted
-from howsure.core.groups import Factor, crossed
+from howsure.core.groups import Factor, crossed, first_rows, require_nested
 from howsure.core.types import Floats, Integers
 from howsure.data.metric_arrays import Inputs
 from howsure.resampling.scheme import Scheme
@@ -33,9 +33,9 @@ class Design:
             check_unused("with block=", cluster=cluster)
             cluster, unit = _blocks(count, block, strata), "block"
         if cluster is not None and "item" in groups:
-            _require_nested(groups["item"], "Item", cluster, unit)
+            require_nested(groups["item"], cluster, ("item", unit))
         if cluster is not None and strata is not None:
-            _require_nested(cluster, "Cluster", strata, "stratum")
+            require_nested(cluster, strata, ("cluster", "stratum"))
         if cluster is None or (len(cluster.levels) == count and block is None):
             cluster, unit = None, "item"
         if cluster is not None and len(cluster.levels) < 2:
@@ -97,22 +97,13 @@ def _blocks(count: int, block: Any, strata: Factor | None) -> Factor:
     return Factor.of("block", crossed(series, places * numbers[series] // sizes[series]))
 
 
-def _require_nested(inner: Factor, noun: str, outer: Factor, other: str) -> None:
-    first = np.unique(inner.codes, return_index=True)[1]
-    if (split := np.flatnonzero(outer.codes[first][inner.codes] != outer.codes)).size:
-        raise InputError(
-            f"{noun} {inner.levels[inner.codes[split[0]]]!r} is in more than one {other}. "
-            f"If ids start again in each {other}, make them distinct."
-        )
-
-
 def _check_strata(strata: Factor, cluster: Factor | None, unit: str) -> None:
     if len(strata.levels) > MOST_STRATA:
         raise InputError(
             f"There are {len(strata.levels):,} strata, past the limit of {MOST_STRATA:,}. "
             "For many groups of related items, use cluster=."
         )
-    rows = slice(None) if cluster is None else np.unique(cluster.codes, return_index=True)[1]
+    rows = slice(None) if cluster is None else first_rows(cluster.codes)
     if (sizes := np.bincount(strata.codes[rows])).min() < 2:
         raise InputError(
             f"Stratum {strata.levels[sizes.argmin()]!r} has one {unit}, which cannot show how "

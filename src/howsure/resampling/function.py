@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from howsure.core.errors import InputError
+from howsure.core.groups import first_rows
 from howsure.core.types import Floats, Integers
 from howsure.data.alignment import take
 from howsure.resampling.scheme import Scheme
@@ -149,7 +150,7 @@ class Function(Statistic):
         shared, outputs = self._twice if count > len(weights) else (self.shared, self.outputs)
         sources = [source for source, _ in self._turns(len(weights), count)]
         amounts = weights * (weights.shape[1] / weights.sum(axis=1, keepdims=True))
-        counts = _whole(amounts, offsets[np.unique(sources, return_index=True)[1], 0])
+        counts = _whole(amounts, offsets[first_rows(np.array(sources)), 0])
 
         extra, truths, guesses = _pseudo_items(prior)
         totals = (weights @ self._sizes)[sources, None, None] + extra.sum(axis=-1, keepdims=True)

@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 
+from howsure.core.groups import first_rows
 from howsure.core.interrupts import holding_ctrl_c
 from howsure.core.types import Floats, Integers
 from howsure.resampling import loops
@@ -74,7 +75,7 @@ class Scheme:
         if clusters is not None:
             units = kinds_of([strata, clusters if serial else _by_content(clusters, kinds)])
             items = np.lexsort((ones if serial else kinds, units))
-            first = np.unique(units, return_index=True)[1]
+            first = first_rows(units)
             return cls(items, units[items], ones[: len(first)], strata[first])
         cells = strata * (kinds.max() + 1) + kinds
         items = np.argsort(cells)

@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 
+from howsure.core.groups import sums_by_level
 from howsure.core.types import Bounds, Floats, Integers
 from howsure.data.task_runs import TaskRuns
 from howsure.resampling.aggregates import Aggregate, task_sums
@@ -136,11 +137,11 @@ def resampled(
     return np.split(values.transpose(2, 0, 1), ends[:-1], axis=2)
 
 
-def linear_variance(aggregate: Aggregate) -> Floats:
-    """Each figure's sampling variance, from its influence function."""
+def run_loadings(aggregate: Aggregate) -> Floats:
+    """Each run's part in each figure's error, as (figure, run). The squares sum to its variance."""
     runs = aggregate.runs
     bessel = np.sqrt(runs.sizes / (runs.sizes - 1))[runs.task]
-    return (_totals(runs.run, aggregate.influence * bessel) ** 2).sum(axis=1)
+    return sums_by_level(aggregate.influence * bessel, runs.run)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -207,10 +208,6 @@ def _stratum_sizes(runs: TaskRuns) -> Integers:
     return np.bincount(runs.run_stratum)[runs.stratum]
 
 
-def _totals(groups: Integers, rows: Floats) -> Floats:
-    return np.array([np.bincount(groups, row) for row in rows])
-
-
 def _variance_shares(runs: TaskRuns, influence: Floats) -> Floats:
     """Each task's share of each figure's variance, as (figure, task); equal where there is none.
 
@@ -218,8 +215,8 @@ def _variance_shares(runs: TaskRuns, influence: Floats) -> Floats:
     """
     influence = influence / np.maximum(np.abs(influence).max(axis=1, keepdims=True), 1e-300)
     of_task = runs.sums(influence**2) + 1e-24
-    of_stratum = _totals(runs.run_stratum, _totals(runs.run, influence) ** 2) + 1e-24
-    variances = of_task * (of_stratum / _totals(runs.stratum, of_task))[:, runs.stratum]
+    of_stratum = sums_by_level(sums_by_level(influence, runs.run) ** 2, runs.run_stratum) + 1e-24
+    variances = of_task * (of_stratum / sums_by_level(of_task, runs.stratum))[:, runs.stratum]
     variances *= runs.sizes / (runs.sizes - 1)
     return variances / variances.sum(axis=1, keepdims=True)
 
@@ -227,5 +224,5 @@ def _variance_shares(runs: TaskRuns, influence: Floats) -> Floats:
 def _satterthwaite(runs: TaskRuns, influence: Floats) -> Floats:
     """Strata are independent, and each has the harmonic mean of its tasks' degrees of freedom."""
     shares = _variance_shares(runs, influence)
-    of_stratum = _totals(runs.stratum, shares)
-    return 1 / np.vecdot(of_stratum, _totals(runs.stratum, shares / runs.df))
+    of_stratum = sums_by_level(shares, runs.stratum)
+    return 1 / np.vecdot(of_stratum, sums_by_level(shares / runs.df, runs.stratum))

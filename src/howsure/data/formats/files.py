@@ -1,6 +1,7 @@
 """Opening files and archives, within limits."""
 
 import gzip
+import os
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from typing import IO, cast
 from howsure.core.errors import InputError
 
 MEGABYTE = 2**20
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 MOST_CELLS = 200_000_000
 # One JSON value, line or archive member is held in memory whole.
 MOST_BYTES = 1024 * MEGABYTE
@@ -28,6 +30,11 @@ def suffix_of(path: Path) -> str:
 def stem_of(path: Path) -> str:
     """The name without its extension and any ".gz"."""
     return Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
+
+
+def absolute(path: Path) -> Path:
+    """Without following links, whose names may be all that tells runs apart."""
+    return Path(os.path.abspath(path))  # noqa: PTH100
 
 
 @contextmanager

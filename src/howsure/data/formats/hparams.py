@@ -9,6 +9,7 @@ import yaml
 
 from howsure.core.errors import InputError
 from howsure.data.formats import files
+from howsure.data.formats.json_values import flattened
 
 # YAML can refer to its own parts, so a small file can stand for any number of values.
 _MOST_VALUES = 100_000
@@ -26,7 +27,7 @@ def read_hparams(path: Path) -> dict[str, str]:
             return {}
         if next(islice(_parts(settings), _MOST_VALUES, None), None) is not None:
             raise InputError(f"{path} is past the limit of {_MOST_VALUES:,} values.")
-        return dict(_flat(settings, "hparams"))
+        return {key: _text(value) for key, value in flattened(settings, "hparams.")}
 
 
 def _parts(value: Any) -> Iterator[Any]:
@@ -34,14 +35,6 @@ def _parts(value: Any) -> Iterator[Any]:
     if not isinstance(value, str):
         for part in value.values() if isinstance(value, dict) else value:
             yield from _parts(part)
-
-
-def _flat(settings: dict[str, Any], prefix: str) -> Iterator[tuple[str, str]]:
-    for key, value in settings.items():
-        if isinstance(value, dict):
-            yield from _flat(value, f"{prefix}.{key}")
-        else:
-            yield f"{prefix}.{key}", _text(value)
 
 
 def _text(value: Any) -> str:

@@ -1,13 +1,12 @@
 """A hash of what makes a sample of Inspect AI the item that it is."""
 
-import hashlib
-import json
 from collections.abc import Mapping
 from pathlib import Path
 from string import ascii_uppercase
 from typing import Any
 
 from howsure.data.formats.item_fields import decoded
+from howsure.data.formats.json_values import content_hash
 
 # The keys of a sample that are hashed, or that hold what those refer to.
 ITEM_KEYS = ("input", "choices", "target", "files", "setup")
@@ -32,7 +31,7 @@ def item_hash(sample: Mapping[str, Any], path: Path) -> tuple[str, bool]:
         "files": sorted(sample.get("files") or []),
         "setup": sample.get("setup"),
     }
-    digest = hashlib.sha256(json.dumps(item, sort_keys=True).encode()).hexdigest()
+    digest = content_hash(item)
     return digest, all(content != _NOT_LOGGED for _, _, content in parts)
 
 

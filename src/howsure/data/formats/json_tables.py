@@ -11,7 +11,7 @@ import pandas as pd
 
 from howsure.core.errors import InputError
 from howsure.data.formats import files
-from howsure.data.formats.json_values import lines, parse
+from howsure.data.formats.json_values import flattened, lines, parse
 from howsure.data.formats.nested import nested_rows
 
 
@@ -74,7 +74,8 @@ def records_frame(rows: Iterator[tuple[int, Any]], path: Path) -> pd.DataFrame:
     columns: dict[Any, list[Any]] = {}
     numbers: list[int] = []
     for number, row in rows:
-        cells = enumerate(row) if isinstance(row, list) else _flat(row, "")
+        record = row if isinstance(row, list | dict) else {"score": row}
+        cells = enumerate(record) if isinstance(record, list) else flattened(record)
         for name, cell in cells:
             if (column := columns.get(name)) is None:
                 column = columns[name] = []
@@ -86,17 +87,6 @@ def records_frame(rows: Iterator[tuple[int, Any]], path: Path) -> pd.DataFrame:
         numbers.append(number)
         files.check_cells(path, len(numbers) * len(columns))
     return pd.DataFrame({name: _column(cells, numbers) for name, cells in columns.items()})
-
-
-def _flat(value: Any, prefix: str) -> Iterator[tuple[str, Any]]:
-    if not isinstance(value, dict):
-        yield "score", value
-        return
-    for key, part in value.items():
-        if isinstance(part, dict):
-            yield from _flat(part, f"{prefix}{key}.")
-        else:
-            yield prefix + key, part
 
 
 def _column(cells: list[Any], numbers: list[int]) -> pd.Series:

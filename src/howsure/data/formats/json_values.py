@@ -1,8 +1,9 @@
 """The values in a JSON or JSON Lines file."""
 
+import hashlib
 import json
 from codecs import BOM_UTF8
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import count
 from pathlib import Path
 from typing import IO, Any, TypedDict
@@ -19,6 +20,20 @@ EVERYTHING = Decoder()
 def only(keys: Iterable[str], **shapes: Any) -> Any:
     """The type of a JSON object of which just these keys are needed. Decoders skip the others."""
     return TypedDict("Only", dict.fromkeys(keys, Any) | shapes, total=False)  # type: ignore[operator]
+
+
+def flattened(record: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """The values under nested keys, which are joined with a dot."""
+    for key, value in record.items():
+        if isinstance(value, Mapping):
+            yield from flattened(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def content_hash(value: Any) -> str:
+    """A hash of a JSON value, whatever the order of its keys."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
 def parse(data: bytes, path: Path, decoder: Decoder = EVERYTHING, line: int = 1) -> Any:

@@ -1,7 +1,5 @@
 """The per-item scores in a samples file of lm-evaluation-harness."""
 
-import hashlib
-import json
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -82,7 +80,7 @@ def _hash_of(doc: dict[str, Any], path: Path) -> str:
     Its own `doc_hash` takes in an image's address in memory, and not its pixels.
     """
     content = {key: decoded(value, path) for key, value in doc.items()}
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+    return json_values.content_hash(content)
 
 
 def _places(

@@ -11,8 +11,6 @@ from howsure.data.formats.inspect_files import InspectLog
 from howsure.data.formats.item_fields import ItemFields
 from howsure.data.formats.logs import Log
 
-_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
-
 
 def read_logs(
     named: Mapping[Path, str], wanted: Sequence[object] = ()
@@ -58,7 +56,7 @@ def _peek(path: Path, fields: ItemFields) -> tuple[Any, bool]:
     """A file's content, or else its first record; and whether that is the whole."""
     if files.suffix_of(path) == ".eval":
         return inspect_files.read_archive(path, fields), True
-    if files.suffix_of(path) not in _JSON_SUFFIXES:
+    if files.suffix_of(path) not in files.JSON_SUFFIXES:
         return None, False
     if (first := json_values.first_of_lines(path)) is not None:
         return first, False

@@ -9,6 +9,7 @@ import pandas as pd
 
 from howsure.core.errors import plain
 from howsure.core.scale import is_cost, is_share
+from howsure.data.formats.json_values import flattened
 
 # A level gets one of these names where all its keys match.
 _LEVELS = {
@@ -125,9 +126,9 @@ def _records(part: Any) -> Iterator[dict[Any, Any]]:
     """The rows at the end of a branch: one for each score, or for each place in its lists."""
     if isinstance(part, list):
         for value in part or [None]:
-            yield dict(_flat(value)) if isinstance(value, Mapping) else {"score": _as_python(value)}
+            yield _flat(value) if isinstance(value, Mapping) else {"score": _as_python(value)}
     elif isinstance(part, Mapping):
-        record = dict(_flat(part))
+        record = _flat(part)
         if record and all(isinstance(value, list) for value in record.values()):
             for values in zip_longest(*(value or [None] for value in record.values())):
                 yield dict(zip(record, map(_as_python, values), strict=True))
@@ -137,12 +138,8 @@ def _records(part: Any) -> Iterator[dict[Any, Any]]:
         yield {} if part is None else {"score": part}
 
 
-def _flat(record: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in record.items():
-        if isinstance(value, Mapping):
-            yield from _flat(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", _as_python(value)
+def _flat(record: Mapping[Any, Any]) -> dict[str, Any]:
+    return {key: _as_python(value) for key, value in flattened(record)}
 
 
 def _as_python(value: Any) -> Any:

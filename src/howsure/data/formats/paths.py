@@ -11,7 +11,6 @@ from howsure.core.errors import InputError, counted, listing
 from howsure.data.formats import files, run_folders
 from howsure.data.formats.logs import Log
 
-JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 EXCEL_SUFFIXES = (".xlsx", ".xlsm")
 PARQUET_SUFFIXES = (".parquet", ".pq")
 ARRAY_SUFFIXES = (".npy", ".npz")
@@ -22,7 +21,7 @@ _SUFFIXES = (
     ".tsv",
     ".eval",
     *ARRAY_SUFFIXES,
-    *JSON_SUFFIXES,
+    *files.JSON_SUFFIXES,
     *EXCEL_SUFFIXES,
     *PARQUET_SUFFIXES,
 )
@@ -66,7 +65,7 @@ def open_paths(data: Any, wanted: Sequence[object] = ()) -> Log | Tables:
     given = [Path(path).expanduser() for path in given]
     paths = list({file.resolve(): file for path in given for file in _files(path)}.values())
     named = dict(zip(paths, _names(paths), strict=True))
-    if not any(files.suffix_of(path) in (".eval", *JSON_SUFFIXES) for path in paths):
+    if not any(files.suffix_of(path) in (".eval", *files.JSON_SUFFIXES) for path in paths):
         return _tables([TableFile(path, name) for path, name in named.items()], given)
 
     from howsure.data.formats.log_files import read_logs
@@ -125,7 +124,7 @@ def _names(paths: Sequence[Path]) -> list[str]:
     """Each file's stem, or its place under their common folder where stems repeat."""
     stems = [files.stem_of(path) for path in paths]
     counts = Counter(stems)
-    full = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100
+    full = list(map(files.absolute, paths))
     root = os.path.commonpath(full) if len(counts) < len(stems) else ""
     return [
         stem if counts[stem] == 1 else path.relative_to(root).as_posix()

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from howsure.core.errors import counted, listing
+from howsure.data.formats.files import absolute
 
 _CHECKPOINT = re.compile(r"checkpoint-\d+")
 _LIGHTNING_RUN = re.compile(r"version_\d+")
@@ -36,7 +37,7 @@ def latest_states(values: Mapping[Path, Any], notes: list[str]) -> list[Path]:
 
     def progress(path: Path) -> tuple[float, bool]:
         step = values[path].get("global_step") if isinstance(values[path], dict) else None
-        is_final = not _CHECKPOINT.fullmatch(_absolute(path).parent.name)
+        is_final = not _CHECKPOINT.fullmatch(absolute(path).parent.name)
         return step if isinstance(step, int) else 0, is_final
 
     states = [path for path in values if _kind(path) == "trainer_state.json"]
@@ -78,11 +79,6 @@ def _kind(path: Path) -> str | None:
 
 def _run(path: Path) -> Path:
     """The folder of the run that wrote a file."""
-    folder = _absolute(path).parent
+    folder = absolute(path).parent
     is_state = path.name.startswith("trainer_state.json")
     return folder.parent if is_state and _CHECKPOINT.fullmatch(folder.name) else folder
-
-
-def _absolute(path: Path) -> Path:
-    """Without following links, whose names may be all that tells runs apart."""
-    return Path(os.path.abspath(path))  # noqa: PTH100

@@ -125,7 +125,7 @@ def _read_table(file: TableFile, wanted: Sequence[object], sheet: str | None) ->
         raise InputError(f"sheet= cannot be used with {path}, which is not an Excel workbook.")
     elif suffix in _OTHERS:
         raise InputError(f"{suffix} files are not read. Save {path} as CSV, .xlsx or Parquet.")
-    elif suffix in paths.JSON_SUFFIXES:
+    elif suffix in files.JSON_SUFFIXES:
         frame = _json(file)
     elif suffix in paths.PARQUET_SUFFIXES:
         frame = _parquet(path)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
-from howsure.core.interval import Interval
+from howsure.core.interval import Interval, confidence_intervals
 from howsure.core.types import UNIT, Floats
 from howsure.frequentist.calibration.gaps import GapTest, with_random_weights
 from howsure.frequentist.proportions import log_choose, wilson_ends
@@ -61,9 +61,7 @@ class ClaimedShares:
 
 def wilson_intervals(hits: Floats, n: Floats, level: float) -> list[Interval]:
     """Wilson's interval for each share."""
-    lower, upper = wilson_ends(hits / n, n, level)
-    rows = zip(hits / n, lower, upper, strict=True)
-    return [Interval(*row, level, "confidence", "wilson") for row in rows]
+    return confidence_intervals(hits / n, wilson_ends(hits / n, n, level), level, "wilson")
 
 
 def error_intervals(shares: ClaimedShares, items: int, level: float) -> tuple[Interval, Interval]:

@@ -13,7 +13,7 @@ from scipy import sparse, special
 from howsure.core.errors import InputError
 from howsure.core.groups import Factor
 from howsure.core.scale import share_on_bounds
-from howsure.core.types import Bounds, Floats, Integers
+from howsure.core.types import UNSAVED, Bounds, Floats, Integers
 from howsure.data.seed_runs import MOST_CELLS, Runs
 from howsure.frequentist.clustered import jackknife_df
 
@@ -44,7 +44,7 @@ class CrossedFactor:
     covariance: Floats
     df: float
     on_bounds: Floats
-    loadings: Floats = field(metadata={"saved": False})
+    loadings: Floats = field(metadata=UNSAVED)
 
     @classmethod
     def of(

@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy import special
 
-from howsure.core.interval import Interval
+from howsure.core.interval import Interval, confidence_intervals
+from howsure.core.numerics import difference_variances
 from howsure.core.types import Bounds, Floats, Integers
-from howsure.frequentist.estimate import Estimate, mean_variance, satterthwaite
+from howsure.frequentist.estimate import Estimate, chi_squared_sds, mean_variance, satterthwaite
 from howsure.frequentist.pairs import AdjustedPairs, Pairs
 from howsure.frequentist.seeds.study import Study
 
@@ -50,12 +50,9 @@ class SeedEstimates(AdjustedPairs):
     def seed_sds(self, level: float) -> list[Interval | None]:
         """The χ² interval of each config's sd over seeds."""
         variance, df = self._seed_variance
-        tails = np.array([[1 - level], [1 + level]]) / 2
-        rows = np.sqrt([variance, *(variance * df / special.chdtri(df, tails))]).T
-        return [
-            None if np.isnan(low) else Interval(sd, low, high, level, "confidence", "chi-square")
-            for sd, low, high in rows
-        ]
+        ends = chi_squared_sds(variance, df, level)
+        intervals = confidence_intervals(np.sqrt(variance), ends, level, "chi-square")
+        return [None if np.isnan(one.lower) else one for one in intervals]
 
     def new_runs(self, level: float, bounds: Bounds) -> list[Interval | None]:
         """The prediction interval of each config's next run."""
@@ -152,7 +149,7 @@ class SeedEstimates(AdjustedPairs):
         parts.append((test[:, None] + test if pairs else test, np.full(1, np.inf)))
         for factor in self.study.crossed:
             own = factor.covariance.diagonal()
-            of_pairs = np.maximum(own[:, None] + own - 2 * factor.covariance, 0)
+            of_pairs = np.maximum(difference_variances(factor.covariance), 0)
             parts.append((of_pairs if pairs else own, np.full(1, factor.df)))
         return sum(variance for variance, _ in parts), satterthwaite(*parts)  # type: ignore[return-value]
 

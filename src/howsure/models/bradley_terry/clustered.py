@@ -48,8 +48,7 @@ class EstimatedRatings(Model):
         return float(1 / np.mean(1 / self.df))
 
     def define(self, pm: Any) -> None:
-        observed, half_df = self.observed(), self.common_df / 2
-        pm.modelcontext(None).add_coords(observed.coords)
+        observed, half_df = self.add_observed_dim(pm), self.common_df / 2
         parameters = self.votes.prior.define(pm, self.votes.models, self._joint_axes[0])
         ratio = pm.InverseGamma("variance_ratio", half_df, half_df)
         pm.Normal(

@@ -14,8 +14,8 @@ from howsure.data.matches import SCORES, Matches
 from howsure.models.base import Model, NamedDraws, NumpyLikelihood, Observed, Reduction, add_dim
 from howsure.models.bradley_terry.density import DavidsonDensity, outcome_chances
 from howsure.models.bradley_terry.prior import RatingPrior
-from howsure.models.closed_forms.posterior import CHAINS, DRAWS
-from howsure.models.symptoms import REPLICATES, Symptom
+from howsure.models.closed_forms.posterior import DRAWS, draws_within
+from howsure.models.symptoms import Symptom, replicates_of
 
 # Where many pairs met there are fewer draws, so that draws × pairs is about this.
 PAIRS_WEIGHED = 100_000_000
@@ -69,7 +69,7 @@ class Davidson(Model, NumpyLikelihood):
     def draw_count(self) -> int:
         """How many draws a fit makes."""
         affordable = PAIRS_WEIGHED // len(self.prior.matches.votes)
-        return int(np.clip(affordable, FEWEST_DRAWS, DRAWS)) // CHAINS * CHAINS
+        return draws_within(affordable, FEWEST_DRAWS, DRAWS)
 
     def define(self, pm: Any) -> None:
         matches = self.matches
@@ -85,7 +85,7 @@ class Davidson(Model, NumpyLikelihood):
             logits = [half, -half, pm.math.log(nu) * np.ones(len(matches.votes))]
         else:
             logits = [lead / 2, -lead / 2]
-        pm.modelcontext(None).add_coords(self.observed().coords)
+        self.add_observed_dim(pm)
         pm.Multinomial(
             "votes",
             matches.votes.astype(np.int64),
@@ -148,7 +148,7 @@ class Davidson(Model, NumpyLikelihood):
             (drawn,) = self._chances({name: one[i : i + 1] for name, one in draws.items()})
             return statistics(rng.multinomial(n.astype(np.int64), drawn))
 
-        count = int(np.clip(10**7 // len(n), 200, REPLICATES))
+        count = replicates_of(len(n), 10**7)
         replicated = np.array(list(map(replicate, rng.integers(len(draws["rating"]), size=count))))
         applies = [True, matches.has_ties, not matches.position]
         two_sided = [False, False, True]

@@ -23,9 +23,9 @@ from scipy import special
 
 from howsure.core.blocks import blocks
 from howsure.core.groups import coordinate
-from howsure.core.types import Floats, Integers, Label
+from howsure.core.types import UNSAVED, Floats, Integers, Label
 from howsure.frequentist.proportions import log_choose
-from howsure.models.base import UNSAVED, Model, NamedDraws, NumpyLikelihood, Observed, add_dim
+from howsure.models.base import Model, NamedDraws, NumpyLikelihood, Observed, add_dim
 from howsure.models.beta_priors import BetaPrior
 from howsure.models.binomial import BetaBinomial
 from howsure.models.calibration.shares import CAVEAT, MOST_CONCENTRATION, log_evidence, residuals
@@ -36,7 +36,7 @@ from howsure.models.calibration.trend import (
     trend_quantile,
     trend_root,
 )
-from howsure.models.closed_forms.posterior import CHAINS
+from howsure.models.closed_forms.posterior import draws_within
 from howsure.models.closed_forms.unit_cube import cube_draws, midpoints, sinh_spaced
 from howsure.models.symptoms import REPLICATES, Symptom
 
@@ -89,7 +89,7 @@ class CalibrationBins(Model, NumpyLikelihood):
     def draws(self) -> int:
         """How many the closed form makes."""
         affordable = _NUMBERS // len(self.n)
-        return int(np.clip(affordable, _FEWEST_DRAWS, _MOST_DRAWS)) // CHAINS * CHAINS
+        return draws_within(affordable, _FEWEST_DRAWS, _MOST_DRAWS)
 
     def unpooled(self, prior: BetaPrior) -> BetaBinomial:
         """The model of each bin's accuracy on its own."""
@@ -196,7 +196,7 @@ class CalibrationBins(Model, NumpyLikelihood):
             "credible intervals of ECE and MCE may be too low; the confidence intervals assume no "
             "pattern."
         )
-        return [Symptom("likeness of neighbouring bins", correlation[0], correlation[1:], finding)]
+        return [Symptom.of("likeness of neighbouring bins", correlation, finding)]
 
     def too_small(self) -> str:
         return CAVEAT

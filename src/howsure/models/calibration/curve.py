@@ -18,9 +18,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy import special
 
-from howsure.core.types import Floats, Integers
+from howsure.core.types import UNSAVED, Floats, Integers
 from howsure.frequentist.calibration.area import DEPTH, LEVELS
-from howsure.models.base import UNSAVED, Model, NamedDraws, NumpyLikelihood, Observed
+from howsure.models.base import Model, NamedDraws, NumpyLikelihood, Observed
 from howsure.models.calibration.shares import CAVEAT, MOST_CONCENTRATION, log_evidence, residuals
 from howsure.models.closed_forms.unit_cube import cube_draws, midpoints
 from howsure.models.symptoms import REPLICATES, Symptom
@@ -134,7 +134,7 @@ class CalibrationCurve(Model, NumpyLikelihood):
             "The curve has a sharp bend, which the model does not expect. The area's credible "
             "interval may be off; its confidence interval assumes no smoothness."
         )
-        return [Symptom("sharpest bend", largest[0], largest[1:], finding)]
+        return [Symptom.of("sharpest bend", largest, finding)]
 
     def too_small(self) -> str:
         return CAVEAT

@@ -39,8 +39,7 @@ class CalibrationRatios(Model):
         return cls(*ratios.log_estimates(), ratios.rmv)
 
     def define(self, pm: Any) -> None:
-        observed = self.observed()
-        pm.modelcontext(None).add_coords(observed.coords)
+        observed = self.add_observed_dim(pm)
         trend = define_trend(pm, self._covariate, POWER, "ratio_")
         spread = pm.HalfNormal("ratio_spread", _SPREAD_SCALE)
         log_ratio = trend + spread * pm.Normal("ratio_z", dims="bin")

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from scipy import special
 
 from howsure.core.types import Floats
 
@@ -26,3 +27,15 @@ def zoomed(log_density: Callable[[Floats], Floats], points: Floats) -> tuple[Flo
         ends = np.take_along_axis(points, places.clip(0, size - 1), axis=-1)
         points = np.linspace(ends[..., 0], ends[..., 1], size, axis=-1)
     return found, density
+
+
+def grid_draws(points: Floats, log_density: Floats, count: int, rng: np.random.Generator) -> Floats:
+    """Draws from a density at even points, each spread over its cell."""
+    chosen = rng.choice(points, count, p=special.softmax(log_density))
+    return chosen + (points[1] - points[0]) * (rng.random(count) - 0.5)
+
+
+def shares_below(points: Floats, density: Floats) -> Floats:
+    """The distribution function of a density at rising points, by the trapezoid rule."""
+    mass = np.append(0, np.cumsum(np.diff(points) * (density[1:] + density[:-1])))
+    return mass / mass[-1]

@@ -175,3 +175,8 @@ def in_step_with(draws: Floats, others: Floats) -> np.ndarray:
 def equal_tails(posterior: Posterior, level: float) -> Floats:
     """The interval that leaves out equal tails, as (lower, upper) rows."""
     return posterior.quantile(np.array([[1 - level], [1 + level]]) / 2)
+
+
+def draws_within(wanted: int, fewest: int, most: int) -> int:
+    """A number of draws that is near the one wanted, and divides among the chains."""
+    return int(np.clip(wanted, fewest, most)) // CHAINS * CHAINS

@@ -7,6 +7,7 @@ from scipy import special
 
 from howsure.core.checks import seed_from
 from howsure.core.types import Bounds, Floats
+from howsure.models.closed_forms.grids import shares_below
 from howsure.models.closed_forms.posterior import Draws, Posterior, Tabulated, equal_tails
 
 # Probabilities at evenly spaced normal scores, and the densities that average over them.
@@ -87,11 +88,10 @@ def integrated(
     points = _distinct(np.clip([centre + scale * steps for centre, scale in places], *bounds))
     log_density = log_likelihood(points) - (((points - mean) / sd) ** 2 / 2 if prior else 0)
     density = np.exp(log_density - log_density.max())
-    mass = np.append(0, np.cumsum(np.diff(points) * (density[1:] + density[:-1])))
-    return Tabulated(points, mass / mass[-1], seed_from(rng))
+    return Tabulated(points, shares_below(points, density), seed_from(rng))
 
 
-def student_kernel(scores: Floats, df: float) -> Floats:
+def student_kernel(scores: Floats, df: float | Floats) -> Floats:
     """The log-density of Student's t, up to a constant."""
     return -(df + 1) / 2 * np.log1p(scores**2 / df)
 

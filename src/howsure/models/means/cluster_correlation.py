@@ -12,8 +12,8 @@ from howsure.core.types import Floats
 from howsure.models.base import Model, NamedDraws, Observed
 from howsure.models.closed_forms.grids import zoomed
 from howsure.models.closed_forms.posterior import DRAWS
-from howsure.models.means.shape import FEWEST_TO_CHECK, replicates_of
-from howsure.models.symptoms import Symptom
+from howsure.models.means.shape import FEWEST_TO_CHECK
+from howsure.models.symptoms import Symptom, replicates_of, too_few
 
 # Both parameters are on the logit scale, where nothing lies further out than this.
 _EDGE = 22.0
@@ -31,8 +31,7 @@ class ClusterCorrelation(Model):
     clusters: Clusters
 
     def define(self, pm: Any) -> None:
-        observed = self.observed()
-        pm.modelcontext(None).add_coords(observed.coords)
+        observed = self.add_observed_dim(pm)
         a, b = _beta_shapes(pm.Beta("typical", 1, 1), pm.Beta("correlation", 0.5, 0.5))
         data = {"observed": observed.values, "dims": observed.dim}
         pm.BetaBinomial(observed.name, n=self._sizes, alpha=a, beta=b, **data)
@@ -57,7 +56,7 @@ class ClusterCorrelation(Model):
         spread, extreme = means.std(axis=1), ((means == 0) | (means == 1)).mean(axis=1)
         advice = "That bears on the correlation; the overall score's intervals assume no shape."
         return [
-            Symptom(name, values[0], values[1:], f"{finding} {advice}", two_sided=True)
+            Symptom.of(name, values, f"{finding} {advice}", two_sided=True)
             for name, values, finding in [
                 ("overdispersion", spread, "The clusters' scores spread unlike the model's."),
                 ("all-or-nothing clusters", extreme, "The clusters' scores do not follow a Beta."),
@@ -65,9 +64,7 @@ class ClusterCorrelation(Model):
         ]
 
     def too_small(self) -> str | None:
-        if (count := len(self._sizes)) >= FEWEST_TO_CHECK:
-            return None
-        return f"With only {count} clusters, a pass does not mean much."
+        return too_few(len(self._sizes), "cluster", FEWEST_TO_CHECK)
 
     @property
     def _sizes(self) -> np.ndarray:

@@ -20,8 +20,9 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from howsure.core.types import UNBOUNDED, Bounds, Floats, Label
-from howsure.models.base import UNSAVED, Model, NamedDraws, NumpyLikelihood, Observed, add_dim
+from howsure.core.numerics import symmetric_root
+from howsure.core.types import UNBOUNDED, UNSAVED, Bounds, Floats, Label
+from howsure.models.base import Model, NamedDraws, NumpyLikelihood, Observed, add_dim
 from howsure.models.closed_forms.posterior import DRAWS
 from howsure.models.means.shape import UnitMeans
 from howsure.models.symptoms import Symptom
@@ -247,6 +248,5 @@ def _kinds(loadings: Floats) -> tuple[Floats, Floats, Floats]:
     others *= np.sqrt(copies)
     if others.shape[1] > len(others):
         # The symmetric root exists for duplicate systems too.
-        values, axes = np.linalg.eigh(others @ others.T)
-        others = axes * np.sqrt(np.maximum(values, 0)) @ axes.T
+        others = symmetric_root(others @ others.T)
     return np.r_[counts[is_own], copies.sum()] * 1.0, np.c_[kinds[:, is_own], average], others

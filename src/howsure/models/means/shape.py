@@ -8,17 +8,16 @@ import scipy
 from howsure.core.types import Bounds, Floats
 from howsure.frequentist.serial import Spectrum, simulate_series, without_trend
 from howsure.models.base import Observed
-from howsure.models.symptoms import REPLICATES, Symptom, two_modes, worst_outlier
+from howsure.models.symptoms import (
+    Symptom,
+    replicates_of,
+    too_few,
+    two_modes,
+    worst_outlier,
+)
 
 # With fewer values or clusters, the checks miss even gross faults.
 FEWEST_TO_CHECK = 15
-# Simulated data sets hold about this many numbers in all.
-_SIMULATED = 6_400_000
-
-
-def replicates_of(size: int) -> int:
-    """How many data sets of this size to simulate."""
-    return int(np.clip(_SIMULATED // size, 200, REPLICATES))
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,13 +83,11 @@ class UnitMeans:
                 f"side of the long tail. Try logs, or more {unit}s.",
             ),
         }
-        return [Symptom(name, v[0], v[1:], finding) for name, (v, finding) in statistics.items()]
+        return [Symptom.of(name, v, finding) for name, (v, finding) in statistics.items()]
 
     def too_small(self) -> str | None:
         """Why a pass would not mean much, if so."""
-        if len(self.values) >= FEWEST_TO_CHECK:
-            return None
-        return f"With only {len(self.values)} {self.unit}s, a pass does not mean much."
+        return too_few(len(self.values), self.unit, FEWEST_TO_CHECK)
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,7 +120,7 @@ class Series:
                 "One value lies far from the others. Look at it, or try logs.",
             ),
         }
-        return [Symptom(name, v[0], v[1:], finding) for name, (v, finding) in statistics.items()]
+        return [Symptom.of(name, v, finding) for name, (v, finding) in statistics.items()]
 
     def too_small(self) -> str | None:
         """Why a pass would not mean much, if so."""

@@ -7,9 +7,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from howsure.core.checks import seed_from
-from howsure.core.types import UNBOUNDED, Bounds, Floats, Label
+from howsure.core.types import UNBOUNDED, UNSAVED, Bounds, Floats, Label
 from howsure.frequentist.estimate import Estimate
-from howsure.models.base import UNSAVED, Model, NamedDraws, Observed, add_dim
+from howsure.models.base import Model, NamedDraws, Observed, add_dim
 from howsure.models.closed_forms.posterior import DRAWS, Exact, Posterior
 from howsure.models.closed_forms.quadrature import integrated, student_kernel
 from howsure.models.means.dirichlet import LARGEST_DF
@@ -59,7 +59,7 @@ class StudentMeans(Model):
         return cls(name, value, se, df, bounds, **options)
 
     def define(self, pm: Any) -> None:
-        dims, observed = add_dim(pm, self.dim, self.labels), self.observed()
+        dims, observed = add_dim(pm, self.dim, self.labels), self.add_observed_dim(pm)
         centre, sd = self._prior
         # The mean is sampled in standard errors from its estimate, where the sampler starts.
         lower, upper = ((end - self.estimate) / self.se for end in self.bounds)
@@ -73,7 +73,6 @@ class StudentMeans(Model):
         mean = self.estimate + self.se * z
         mean = pm.Deterministic(self.name, mean if dims else mean[0], dims=dims)
 
-        pm.modelcontext(None).add_coords(observed.coords)
         data = {"observed": observed.values, "dims": observed.dim}
         if self.correlation is None:
             pm.StudentT(observed.name, nu=self._df, mu=mean, sigma=self.se, **data)

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from scipy import special
 
+from howsure.core.groups import sums_by_level
+from howsure.core.numerics import difference_variances
 from howsure.core.scale import share_on_bounds
 from howsure.core.types import Bounds, Floats
 from howsure.data.items import Items
 from howsure.frequentist.clustered import jackknife_df, jackknife_loadings
-from howsure.frequentist.estimate import mean_variance
+from howsure.frequentist.estimate import mean_variance, student_inflation
 from howsure.models.means.dirichlet import DirichletMeans
 from howsure.models.means.shape import UnitMeans
 
@@ -49,7 +50,7 @@ class Units:
             return cls(values, weights / weights.sum(), first.attempts, on_bounds, bounds, step)
         codes = first.cluster.codes
         totals = np.bincount(codes, weights)
-        means = np.array([np.bincount(codes, row * weights) / totals for row in values])
+        means = sums_by_level(values * weights, codes) / totals
         shares = (
             totals / totals.sum() if weight == "item" else np.full(len(totals), 1 / len(totals))
         )
@@ -115,7 +116,7 @@ def least_variance(
     if not on_bounds.any():
         return np.zeros(len(estimate))
     binomial = (estimate - bounds[0]) * (bounds[1] - estimate) * inverse_n
-    return on_bounds * binomial * (special.ndtri(0.975) / special.stdtrit(df, 0.975)) ** 2
+    return on_bounds * binomial / student_inflation(df, 0.95)
 
 
 def at_least(loadings: Floats, least: Floats) -> tuple[Floats, Floats]:
@@ -132,7 +133,7 @@ def rounding_variance(loadings: Floats, step: float) -> Floats:
     variances = covariance.diagonal()
     alone = mean_variance(variances * units, units, step) - variances
     # Two systems that always agree may still differ by their rounding.
-    pairs = variances + variances[:, None] - 2 * covariance
+    pairs = difference_variances(covariance)
     np.fill_diagonal(pairs, np.inf)
     least = np.maximum(step**2 / 12 / units, 1e-12 * variances)
     against_twin = (least - pairs.min(axis=1)) / 2

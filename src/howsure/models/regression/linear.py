@@ -13,11 +13,11 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 from scipy import linalg
 
-from howsure.core.types import Floats, Label
+from howsure.core.types import UNSAVED, Floats, Label
 from howsure.data.linear_design import Columns, RegressionRows
 from howsure.frequentist.estimate import Estimate
 from howsure.frequentist.least_squares import BLENDED, LeastSquares
-from howsure.models.base import UNSAVED, Model, NamedDraws, Observed, add_dim, still_held
+from howsure.models.base import Model, NamedDraws, Observed, add_dim, still_held
 from howsure.models.regression.likelihood import RegressionLikelihood
 from howsure.models.regression.prior import BasisPrior, RegressionPrior
 from howsure.models.regression.symptoms import residual_symptoms

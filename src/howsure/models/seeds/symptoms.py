@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from howsure.core.groups import first_rows, label_text
-from howsure.core.level_sums import less_means, summing
+from howsure.core.level_sums import less_means, level_means
 from howsure.core.types import Floats
 from howsure.frequentist.seeds.study import Study
 from howsure.models.seeds.quantities import STUDENT_DF
@@ -105,7 +105,7 @@ def _bimodal(study: Study, scores: Floats) -> list[Symptom]:
     if not len(configs) or not runs.seed.crossed:
         return []
     codes = runs.codes("own_seed")
-    means = scores @ summing(codes) / np.bincount(codes)
+    means = level_means(scores, codes)
     owners = runs.config.codes[first_rows(codes)]
     explained = np.column_stack([two_modes(means[:, owners == c]) for c in configs])
     left = -np.log(np.maximum(1 - explained, 1e-4))

@@ -10,6 +10,7 @@ import numpy as np
 
 from howsure.core.checks import check_bounds
 from howsure.core.errors import InputError
+from howsure.core.groups import rows_by_level
 from howsure.core.scale import resolve_bounds
 from howsure.core.types import UNBOUNDED, Bounds, Floats, Integers
 from howsure.data.metric_arrays import Inputs
@@ -171,4 +172,4 @@ def _classes(inputs: Inputs) -> list[Integers]:
         # Whole numbers may be a regression's targets, which its predictions seldom hit.
         labelled = len(sizes) == 2 or isinstance(output, list) or np.shape(output) != truth.shape
         labelled = labelled or any(np.mean(np.asarray(y) == truth) > 0.5 for y in inputs.outputs)
-    return np.split(np.argsort(codes), np.cumsum(sizes)[:-1]) if labelled else []
+    return rows_by_level(codes) if labelled else []

@@ -98,6 +98,4 @@ def symptoms(result: Answer, rng: np.random.Generator) -> list[Symptom]:
         f"{np.expm1(errors[0]):+.1%}, which is more than it allows for. Larger predictions may be "
         "off too. Leave out the smallest runs, or early checkpoints."
     )
-    return [
-        Symptom("back-test on the largest rows", errors[0], errors[1:], finding, two_sided=True)
-    ]
+    return [Symptom.of("back-test on the largest rows", errors, finding, two_sided=True)]
