@@ -100,3 +100,28 @@ def test_output_is_utf_8_whatever_the_pipes_encoding():
     command = [sys.executable, "-m", "howsure", "compare", "7/10", "9/10"]
     environment = os.environ | {"PYTHONIOENCODING": "ascii"}
     assert "a − b" in subprocess.check_output(command, env=environment, encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("accuracy 873 1000", "87.3%"),
+        ("plan --width 0.1", "<h1>381 items give a score"),
+        ("table new.nc old.nc", "56.0%"),
+        ("classifier rows.csv --labels y --predictions p --recall 0.8", "<h1>Flag 1 where"),
+    ],
+)
+def test_every_kind_of_answer_has_a_page(run, tmp_path, line, expected):
+    for name, correct in {"new": 56, "old": 50}.items():
+        hs.accuracy(correct, 100).save(f"{name}.nc")
+    pd.DataFrame({"y": np.arange(200) // 100, "p": np.arange(200) / 200}).to_csv("rows.csv")
+    assert run(f"{line} -o page.html") == (0, "", "")
+    assert expected in (tmp_path / "page.html").read_text()
+
+
+def test_a_plan_is_drawn_and_has_no_other_files(run, tmp_path):
+    assert run("plan --width 0.1 -o plan.png")[0] == 0
+    assert (tmp_path / "plan.png").read_bytes().startswith(b"\x89PNG")
+    status, _, err = run("plan --width 0.1 -o plan.nc")
+    assert status == 2
+    assert ".html" in err

@@ -157,3 +157,13 @@ def test_tau_benchs_published_values():
     result = hs.accuracy(public_data("agents/taubench_airline.csv"), k=[1, 2, 3, 4])
     found = result.quantity("pass_all_k").estimates(0.95)
     assert found == pytest.approx([0.420, 0.273, 0.220, 0.200], abs=5e-4)
+
+
+@pytest.mark.parametrize(("better", "verdict"), [("higher", "worse"), ("lower", "better")])
+def test_slice_verdicts_follow_the_direction(better, verdict):
+    verdicts = hs.compare(NEW, OLD, by=TASK, better=better).slice_verdicts
+    assert set(verdicts) == set(TASK)
+    assert verdicts["maths"] == verdict
+    assert set(hs.compare(OLD, OLD, by=TASK).slice_verdicts.values()) == {"unclear"}
+    with pytest.raises(hs.InputError, match="no slices"):
+        _ = hs.compare(NEW, OLD).slice_verdicts

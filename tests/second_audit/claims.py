@@ -126,6 +126,5 @@ def contest(rng, level, lead, prompts):
 def slices(rng, level, fall):
     by, gaps = np.repeat(np.arange(6), [100, 20, 40, 60, 150, 200]), np.array([-fall] + [0] * 5)
     new, old = answers(rng, rng.uniform(0.72, 0.78) + np.outer([1, 0], gaps[by]), len(by))
-    printed = str(hs.compare(new, old, by=by, level=level))  # A slice's row ends in its verdict.
-    said = dict(re.findall(r"^(\d) .*\) *(better|worse|)$", printed, flags=re.MULTILINE))
-    return [(gap, said[str(i)], sign_test((new - old)[by == i], 6)) for i, gap in enumerate(gaps)]
+    said = hs.compare(new, old, by=by, level=level).slice_verdicts
+    return [(gap, said[i], sign_test((new - old)[by == i], 6)) for i, gap in enumerate(gaps)]

@@ -11,6 +11,12 @@ import howsure
 from howsure.cli.options import add_options, number_or_text
 from howsure.cli.output import add_output_options, show
 
+PATHS: dict[str, Any] = {
+    "nargs": "+",
+    "metavar": "PATH",
+    "help": "tables or logs, or folders of them",
+}
+
 
 class Command(Protocol):
     """A subcommand: its line in the help, its arguments, and what it does with them."""
@@ -33,11 +39,7 @@ class Analysis:
 
     name: str
     summary: str
-    positionals: Mapping[str, Mapping[str, Any]] = field(
-        default_factory=lambda: {
-            "data": {"nargs": "+", "metavar": "PATH", "help": "tables or logs, or folders of them"}
-        }
-    )
+    positionals: Mapping[str, Mapping[str, Any]] = field(default_factory=lambda: {"data": PATHS})
     last: tuple[str, str] | None = None
 
     def declare(self, parser: ArgumentParser) -> None:

@@ -1,8 +1,7 @@
 """`howsure classifier`, which can print a curve or a threshold in place of the classes."""
 
-import json
 from argparse import ArgumentParser
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import howsure
@@ -29,11 +28,8 @@ class Classifier(OfPredictions):
         if kind is not None:
             show(lambda **given: self.call(**given).curve(kind, label), options)
         elif any(target is not None for target in targets.values()):
-            as_json = options.pop("json")
-            if any([options.pop(name) for name in ("format", "output", "details", "plot")]):  # noqa: C419
-                raise howsure.InputError("A threshold is printed as text, or with --json.")
-            found = self.call(**options).threshold(label, **targets)
-            print(json.dumps(asdict(found), indent=1) if as_json else found)
+            forms = "text", "json", "report"
+            show(lambda **given: self.call(**given).threshold(label, **targets), options, forms)
         elif label is not None:
             raise howsure.InputError("--of needs --curve, --precision or --recall.")
         else:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from howsure.cli.accuracy import Accuracy
-from howsure.cli.analysis import Analysis, Command
+from howsure.cli.analysis import PATHS, Analysis, Command
 from howsure.cli.classifier import Classifier
 from howsure.cli.compare import Compare
 from howsure.cli.demo import Demo
@@ -19,6 +19,9 @@ from howsure.cli.table import TableCommand
 
 def _number(metavar: str, text: str, nargs: str | None = None) -> dict[str, Any]:
     return {"type": number_or_text, "metavar": metavar, "help": text, "nargs": nargs}
+
+
+_CLASSES = {"classes": {"metavar": "CLASS", "help": "the class of each column of probabilities"}}
 
 
 COMMANDS: dict[str, Command] = {
@@ -73,7 +76,7 @@ COMMANDS: dict[str, Command] = {
         "a hierarchical model from a formula",
         {
             "formula": {"metavar": "FORMULA", "help": "such as 'acc ~ arch + (1 | seed)'"},
-            "data": {"nargs": "+", "metavar": "PATH", "help": "tables or logs, or folders of them"},
+            "data": PATHS,
         },
     ),
     "metric": Metric("metric", "intervals for F1, AUC, BLEU, a percentile or another metric"),
@@ -95,17 +98,13 @@ COMMANDS: dict[str, Command] = {
         "classifier",
         "a classifier's precision, recall, F1 and AUC for each class, its curves and thresholds",
         arrays=("labels", "predictions"),
-        lists={
-            "classes": {"metavar": "CLASS", "help": "the class of each column of probabilities"}
-        },
+        lists=_CLASSES,
     ),
     "calibration": OfPredictions(
         "calibration",
         "whether a classifier's probabilities match how often it is right",
         arrays=("labels", "probabilities"),
-        lists={
-            "classes": {"metavar": "CLASS", "help": "the class of each column of probabilities"}
-        },
+        lists=_CLASSES,
     ),
     "regression-calibration": OfPredictions(
         "regression_calibration",

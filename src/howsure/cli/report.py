@@ -4,6 +4,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 import howsure
+from howsure.cli.analysis import PATHS
 from howsure.cli.options import add_options
 
 
@@ -13,9 +14,7 @@ class Report:
     summary = "work out the design of some files, analyse them, and write one HTML page"
 
     def declare(self, parser: ArgumentParser) -> None:
-        parser.add_argument(
-            "data", nargs="+", metavar="PATH", help="tables or logs, or folders of them"
-        )
+        parser.add_argument("data", **PATHS)
         parser.add_argument(
             "-o",
             "--output",

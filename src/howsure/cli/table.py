@@ -6,9 +6,9 @@ from typing import Any
 
 import howsure
 from howsure.cli.options import add_options
-from howsure.core.files import refuse_overwriting, write_text
+from howsure.cli.output import add_output_options, show
 
-_FORMATS = {".txt": "text", ".md": "markdown", ".tex": "latex"}
+_FORMS = ("text", "markdown", "latex", "report")
 
 
 class TableCommand:
@@ -19,21 +19,13 @@ class TableCommand:
     def declare(self, parser: ArgumentParser) -> None:
         parser.add_argument("files", nargs="+", metavar="RESULT", help="saved with -o NAME.nc")
         add_options(parser, howsure.table, ["results"])
-        parser.add_argument("--format", choices=list(_FORMATS.values()), help="what to print")
-        parser.add_argument("-o", "--output", metavar="FILE", help="write a .tex, .md or .txt file")
+        add_output_options(parser, _FORMS)
 
     def run(self, options: dict[str, Any]) -> int:
-        files, output, form = (options.pop(name) for name in ("files", "output", "format"))
-        if output is not None:
-            refuse_overwriting(output, files)
-            if (form := form or _FORMATS.get(Path(output).suffix.lower())) is None:
-                raise howsure.InputError(f"{output} must end in {', '.join(_FORMATS)}.")
+        show(self.call, options, _FORMS)
+        return 0
+
+    def call(self, files: list[str], **options: Any) -> Any:
         names = [Path(file).stem for file in files]
         names = names if len(set(names)) == len(names) else files
-        found = howsure.table(dict(zip(names, map(howsure.load, files), strict=True)), **options)
-        text = repr(found) if form in (None, "text") else getattr(found, f"to_{form}")()
-        if output is None:
-            print(text)
-        else:
-            write_text(output, f"{text}\n")
-        return 0
+        return howsure.table(dict(zip(names, map(howsure.load, files), strict=True)), **options)

@@ -9,6 +9,7 @@ from howsure.comparisons.band import quantiles, rank_limits, ranks
 from howsure.comparisons.quantity import Quantity
 from howsure.core.errors import InputError
 from howsure.core.interval import SIMULTANEOUS, Interval, by_method
+from howsure.core.scale import difference_bounds
 from howsure.models.closed_forms.posterior import Draws
 
 
@@ -47,8 +48,7 @@ class Comparisons:
                 f"Only the comparisons with the baseline, {scores.labels[scores.baseline or 0]!r}, "
                 "were allowed for. To compare any two, leave out baseline=."
             )
-        reach = scores.bounds[1] - scores.bounds[0]
-        bounds = -reach, reach
+        bounds = difference_bounds(scores.bounds)
         values = scores.posterior.values
         posterior = Draws(values[..., a] - values[..., b])
         simultaneous = []

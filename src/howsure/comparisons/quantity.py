@@ -18,6 +18,9 @@ from howsure.inference.intervals import equal_tailed, highest_density
 from howsure.inference.regions import in_pieces
 from howsure.models.closed_forms.posterior import Draws, Posterior
 
+# The `no_confidence` of a partially pooled value.
+POOLED = "pooling has no frequentist counterpart"
+
 
 @dataclass(frozen=True, eq=False)
 class Quantity:
@@ -135,6 +138,10 @@ class Quantity:
         if (level, method) not in self._cache:
             self._cache[level, method] = self._credible(level, method)
         return self._cache[level, method]
+
+    def deciding(self, level: float) -> Sequence[Interval]:
+        """The intervals that verdicts follow: any simultaneous ones, else the equal-tailed."""
+        return self.simultaneous or self.credible(level, "eti")
 
     def typical_width(self, level: float) -> float:
         """The median width of the labels' HPD intervals."""

@@ -48,13 +48,16 @@ class Contrast:
         equal = 1 - above - below
         return {"better": better, "equivalent": equal if equal > 1e-12 else 0.0, "worse": worse}
 
+    def deciding(self, difference: Quantity, level: float) -> Interval:
+        """The interval that the verdict follows."""
+        return self.sequence or difference.deciding(level)[0]
+
     def verdict(self, difference: Quantity, direction: Better | None, level: float) -> Verdict:
         """Judge by the equal-tailed interval, or with more candidates by the simultaneous one."""
-        adjusted = [self.sequence] if self.sequence else difference.simultaneous
-        interval = (adjusted or difference.credible(level, "eti"))[0]
+        interval = self.deciding(difference, level)
         if interval.lower > self.rope or interval.upper < -self.rope:
             return "better" if (interval.lower > 0) == (direction == "higher") else "worse"
-        if adjusted:
+        if self.sequence or difference.simultaneous:
             inside = -self.rope <= interval.lower and interval.upper <= self.rope
         else:
             inside = self.probabilities(difference, direction)["equivalent"] >= level

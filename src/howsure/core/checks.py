@@ -60,6 +60,11 @@ def check_count(name: str, value: Any, *, minimum: int = 0, hint: str = "") -> i
     return int(number)
 
 
+def check_counts(name: str, values: Any, *, minimum: int) -> list[int]:
+    """Require one count or several. Returns the distinct ones, in rising order."""
+    return sorted({check_count(name, one, minimum=minimum) for one in np.ravel(values).tolist()})
+
+
 def check_successes(name: str, successes: Any, n: Any, *, hint: str = "") -> tuple[int, int]:
     """Require a count out of `n`."""
     count, total = check_count(name, successes, hint=hint), check_count("n", n, minimum=1)
@@ -81,6 +86,11 @@ def check_choice[T](name: str, value: T, choices: Collection[object]) -> T:
     if not isinstance(value, str | bool | None) or value not in choices:
         raise InputError(f"{name}={value!r} is not known. Choose from {listing(choices, 40)}.")
     return value
+
+
+def check_missing(missing: str) -> None:
+    """Require one of the two things that an analysis can do with empty scores."""
+    check_choice("missing", missing, ("raise", "drop"))
 
 
 def check_bounds(bounds: Any) -> Bounds:
@@ -136,7 +146,7 @@ def present(
 
     `rows` are the numbers by which the user knows each value; by default, its position.
     """
-    check_choice("missing", missing, ("raise", "drop"))
+    check_missing(missing)
     empty = np.isnan(values)
     if count := int(empty.sum()):
         places = np.flatnonzero(empty) if rows is None else np.asarray(rows)[empty]

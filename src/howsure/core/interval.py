@@ -71,6 +71,10 @@ class Interval:
         )
         return replace(self, estimate=estimate, lower=lower, upper=upper)
 
+    def negated(self) -> Self:
+        """The interval of b - a, from that of a - b."""
+        return replace(self, estimate=-self.estimate, lower=-self.upper, upper=-self.lower)
+
     def within(self, bounds: Bounds) -> Self:
         """Cut the interval at the limits of its quantity's range."""
         lower, upper = (min(max(end, bounds[0]), bounds[1]) for end in (self.lower, self.upper))

@@ -10,7 +10,7 @@ import numpy as np
 
 from howsure.core.checks import LARGEST_SCORE, check_bounds, check_choice, check_positive
 from howsure.core.errors import Fix, InputError
-from howsure.core.types import POSITIVE, UNBOUNDED, UNIT, Better, Bounds, Floats
+from howsure.core.types import POSITIVE, UNBOUNDED, UNIT, Better, Bounds, Floats, Integers
 
 # A score within about this share of the range from a bound counts as lying on it.
 _ON_BOUND = 1e-4
@@ -104,6 +104,21 @@ def resolve_better(better: Better | None, *scales: Scale) -> Better:
             Fix(better="lower"),
         )
     return "higher"
+
+
+def sign_of(better: Better | None) -> int:
+    """The factor that makes better scores higher."""
+    return -1 if better == "lower" else 1
+
+
+def best_first(scores: Floats, better: Better | None) -> Integers:
+    """The scores' positions from best to worst, along the last axis. Ties keep their order."""
+    return np.argsort(-sign_of(better) * scores, kind="stable")
+
+
+def difference_bounds(bounds: Bounds) -> Bounds:
+    """The range of a difference between two scores that lie within `bounds`."""
+    return bounds[0] - bounds[1], bounds[1] - bounds[0]
 
 
 def resolve_bounds(

@@ -6,7 +6,14 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from howsure.core.checks import as_floats, check_choice, check_lengths, check_unused, present
+from howsure.core.checks import (
+    as_floats,
+    check_choice,
+    check_lengths,
+    check_missing,
+    check_unused,
+    present,
+)
 from howsure.core.errors import Fix, InputError, counted, listing
 from howsure.core.groups import (
     Clusters,
@@ -184,7 +191,7 @@ def read_items(
 ) -> Items:
     """Read the argument called `name`."""
     check_choice("weight", weight, ("item", "cluster"))
-    check_choice("missing", missing, ("raise", "drop"))
+    check_missing(missing)
     indexed = index_of(data) is not None
     if not (indexed or is_table(data) or (hasattr(data, "dims") and data.ndim > 1)):
         check_unused(f"here, as {name} is not a table", score=score, where=where, ignore=ignore)

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from howsure.core.checks import check_choice, check_count, check_unused
+from howsure.core.checks import check_choice, check_counts, check_unused
 from howsure.core.errors import Fix, InputError, Placeholder, counted, listing
 from howsure.core.groups import Factor, first_rows, require_nested, varies_within
 from howsure.core.scale import is_binary, resolve_resolution
@@ -243,7 +243,7 @@ def attempt_counts(grid: ItemGrid, k: Any, notes: list[str]) -> list[int]:
         return usual if are_shares and fewest > 1 else []
     if not are_shares:
         raise InputError("k= needs attempts that are right or wrong, scored 1 or 0.")
-    sizes = sorted({check_count("k", size, minimum=1) for size in (k if np.ndim(k) else [k])})
+    sizes = check_counts("k", k, minimum=1)
     if sizes and sizes[-1] > fewest:
         raise InputError(
             f"k={sizes[-1]} needs as many attempts at every item, but one has {fewest}. "

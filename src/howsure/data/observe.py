@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from howsure.core.checks import check_choice, check_unused, present
+from howsure.core.checks import check_missing, check_unused, present
 from howsure.core.errors import Fix, InputError, listing
 from howsure.core.scale import Scale, is_cost
 from howsure.data import labelling
@@ -64,7 +64,7 @@ def observe(
     where, missing, ignore, bounds, percent
         The shared options.
     """
-    check_choice("missing", missing, ("raise", "drop"))
+    check_missing(missing)
     roles = roles or {}
     rows = named_rows(data, score, roles, columns or {}, where, ignore)
     of_runs = question.unit in ("run", "trial")

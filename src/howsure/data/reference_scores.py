@@ -1,7 +1,7 @@
 """Putting every task on one scale, by two reference scores for each."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,21 @@ from howsure.data.frames import as_frame
 from howsure.data.numbers import read_numbers
 
 
+class Anchors(NamedTuple):
+    """For each task, the score that becomes 0, and how far from it lies the one that becomes 1."""
+
+    zero: Floats
+    span: Floats
+
+    def normalised(self, scores: Floats, tasks: Any) -> Floats:
+        """Scores of the tasks at these positions, on the common scale."""
+        return (scores - self.zero[tasks]) / self.span[tasks]
+
+    def rounding(self, step: float) -> float:
+        """A typical task's rounding step on the common scale."""
+        return step / float(np.median(np.abs(self.span)))
+
+
 def reference_scores(
     reference: Any,
     anchors: Any,
@@ -22,7 +37,7 @@ def reference_scores(
     columns: Sequence[Any],
     better: str,
     notes: list[str],
-) -> tuple[Floats, Floats]:
+) -> Anchors:
     """For each level of `task`, the scores that become 0 and 1. `columns` name the task."""
     if isinstance(reference, Mapping) and not all(column in reference for column in columns):
         check_unused("with a dict of reference scores", anchors=anchors)
@@ -52,7 +67,7 @@ def reference_scores(
     if against.any():
         tasks = sorted((task.levels[i] for i in np.flatnonzero(against)), key=str)
         notes.append(Caution(f"By the reference scores, {better} is worse on {listing(tasks)}."))
-    return zero, one
+    return Anchors(zero, one - zero)
 
 
 def _from_table(reference: Any, anchors: list[Any], columns: Sequence[Any]) -> dict[str, Any]:

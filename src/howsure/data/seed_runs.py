@@ -8,7 +8,8 @@ import numpy as np
 
 from howsure.core.errors import InputError
 from howsure.core.groups import Factor, crossed, first_rows
-from howsure.core.types import Floats, Integers, Label
+from howsure.core.scale import sign_of
+from howsure.core.types import Better, Floats, Integers, Label
 
 MOST_CONFIGS = 3000
 MOST_CELLS = 50_000_000
@@ -59,7 +60,7 @@ class Runs:
         config: Factor,
         seed: Factor,
         fold: Factor,
-        better: str,
+        better: Better,
         notes: list[str],
     ) -> Self:
         """Work out the layout. A study without folds has one."""
@@ -67,7 +68,7 @@ class Runs:
             raise InputError(
                 f"{len(config.levels):,} configs is past the limit of {MOST_CONFIGS:,}."
             )
-        config = _by_score(config, -values if better == "higher" else values)
+        config = _by_score(config, -sign_of(better) * values)
         centred = values - config.means(values)[config.codes]
         seed, fold = _by_score(seed, centred), _by_score(fold, centred)
         order = np.lexsort((fold.codes, seed.codes, config.codes))

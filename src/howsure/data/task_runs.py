@@ -114,3 +114,8 @@ class SuiteRuns:
     def is_shared(self) -> bool:
         """Whether any run was scored on several tasks."""
         return any(runs.is_shared for runs in self.runs)
+
+    @property
+    def has_folds(self) -> bool:
+        """Whether any task's runs are the folds of a cross-validation."""
+        return any(runs.folds.any() for runs in self.runs)

@@ -8,7 +8,8 @@ import pandas as pd
 
 from howsure.core.errors import Fix, InputError, counted, listing
 from howsure.core.groups import Factor, first_rows, label_text
-from howsure.core.types import Floats, Label
+from howsure.core.scale import sign_of
+from howsure.core.types import Better, Floats, Label
 from howsure.data.columns import factor_of
 from howsure.data.labelling import case_notes
 from howsure.data.numbers import parse_number, parse_numbers
@@ -80,7 +81,7 @@ class Trials:
     settings: tuple[Setting, ...]
 
     @classmethod
-    def of(cls, found: Observations, columns: list[Any], better: str) -> Self:
+    def of(cls, found: Observations, columns: list[Any], better: Better) -> Self:
         """From the runs that finished. Without settings, each run is a trial."""
         trial = found.labels["model"] if columns else Factor.of("row", np.arange(len(found)))
         if not FEWEST_TRIALS <= (count := len(trial.levels)) <= MOST_TRIALS:
@@ -93,7 +94,7 @@ class Trials:
         means, rows = trial.means(found.values), first_rows(trial.codes)
         settings = [Setting.of(found.frame.iloc[rows], column) for column in columns]
         ties = (setting.codes for setting in settings)
-        order = np.lexsort([*ties, -means if better == "higher" else means])
+        order = np.lexsort([*ties, -sign_of(better) * means])
         squares = np.bincount(trial.codes, (found.values - means[trial.codes]) ** 2)
         ordered = (Setting(x.name, x.codes[order], x.levels, x.is_numeric) for x in settings)
         names = found.frame.index[rows[order]]

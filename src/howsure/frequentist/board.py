@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from howsure.core.errors import InputError, counted
 from howsure.core.scale import resolve_resolution, rounded_size
@@ -15,6 +14,7 @@ from howsure.data.leaderboard import ItemGrid, tasks_of
 from howsure.data.observations import Observations
 from howsure.data.runs import refuse_repeats
 from howsure.data.summaries import Summaries
+from howsure.frequentist.proportions import all_among
 from howsure.frequentist.standings import Standings, on_items, on_one_cluster, over_tasks
 
 _ONE_CLUSTER = "A task with one {} is given the spread that each model shows over all items."
@@ -180,9 +180,7 @@ def _pass_at(grid: ItemGrid, k: int) -> ItemGrid:
     """The chance that any of k attempts is right, by the unbiased estimate of Chen et al. 2021."""
     (low, high), tries = grid.bounds, np.maximum(grid.attempts, k)
     wrong = np.round(tries * (high - grid.values) / (high - low))
-    # C(wrong, k) / C(tries, k), which is 0 where fewer than k attempts are wrong.
-    log_ratio = special.betaln(tries - k + 1, k) - special.betaln(np.maximum(wrong - k, 0) + 1, k)
-    all_wrong = np.where(wrong < k, 0, np.exp(log_ratio))
+    all_wrong = all_among(wrong, tries, k)
     # Each item's attempts hold about tries / k independent sets of k.
     sets = np.ceil(grid.attempts / k)
     return replace(grid, values=high - (high - low) * all_wrong, attempts=sets)

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import special
 
 from howsure.core.interval import Interval
+from howsure.core.scale import difference_bounds
 from howsure.core.types import Bounds, Floats, Integers
 from howsure.frequentist.clustered import jackknife_df
 from howsure.frequentist.estimate import Estimate
@@ -249,8 +250,7 @@ class Replicates(AdjustedPairs):
                 variance += self.delong[b, b] - 2 * self.delong[a, b]
             normal = Estimate(bootstrap.estimate, np.sqrt(max(variance, 1e-30)))
             found["delong"] = normal.interval(level, "delong", test=paired)
-        reach = self.bounds[1] - self.bounds[0]
-        bounds = (-reach, reach) if paired else self.bounds
+        bounds = difference_bounds(self.bounds) if paired else self.bounds
         return {method: one.within(bounds) for method, one in found.items()}
 
     def alone(self, a: int, b: int, level: float) -> Interval:

@@ -120,3 +120,8 @@ class Pairs(AdjustedPairs):
     def _p_values(self, a: Integers, b: Integers) -> Floats:
         gaps, errors = self.values[a] - self.values[b], np.sqrt(self.variance[a, b])
         return np.nan_to_num(two_sided_p(gaps, errors, self.df[a, b]), nan=1)
+
+
+def level_for_pairs(level: float, models: int) -> float:
+    """The level of each comparison, for all among the models to hold together (Bonferroni)."""
+    return 1 - (1 - level) / max(models * (models - 1) // 2, 1)

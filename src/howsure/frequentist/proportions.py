@@ -8,7 +8,7 @@ from scipy import special
 
 from howsure.core.checks import check_choice, check_count, check_level, check_successes
 from howsure.core.errors import InputError
-from howsure.core.interval import Interval
+from howsure.core.interval import Interval, confidence_intervals
 from howsure.core.types import UNIT, Bounds, Floats
 from howsure.frequentist.estimate import Estimate
 
@@ -288,6 +288,11 @@ def wilson_ends(share: float | Floats, size: float | Floats, level: float) -> Fl
     return np.clip([np.minimum(centre - margin, share), np.maximum(centre + margin, share)], *UNIT)
 
 
+def wilson_intervals(hits: Floats, n: Floats, level: float) -> list[Interval]:
+    """Wilson's interval for each share."""
+    return confidence_intervals(hits / n, wilson_ends(hits / n, n, level), level, "wilson")
+
+
 def log_choose(n: Any, k: Any) -> Floats:
     """The log of the binomial coefficient."""
     return -np.log1p(n) - special.betaln(1 + k, 1 + n - k)
@@ -302,3 +307,9 @@ def padded_variance(scores: Floats, n: int, bounds: Bounds) -> Floats:
         )
     share = (scores / unit * n + 2) / (n + 4)
     return unit**2 * share * (1 - share) / (n + 4)
+
+
+def all_among(kind: Floats, attempts: Floats, k: int) -> Floats:
+    """The chance that k attempts, drawn without replacement, are all among so many of a kind."""
+    logs = special.betaln(attempts - k + 1, k) - special.betaln(np.maximum(kind - k + 1, 1), k)
+    return np.where(kind >= k, np.exp(logs), 0)

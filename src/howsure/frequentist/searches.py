@@ -5,7 +5,8 @@ from scipy import special, stats
 
 from howsure.core.interval import Interval
 from howsure.core.notes import Caution
-from howsure.core.types import Bounds, Floats
+from howsure.core.scale import sign_of
+from howsure.core.types import Better, Bounds, Floats
 
 # A trend in the rows' order is noted below this p-value.
 _TREND = 0.002
@@ -28,9 +29,9 @@ def best_of_interval(
     return Interval(estimate, lower, upper, level, "confidence", "order-statistic").within(bounds)
 
 
-def order_trend(scores: Floats, better: str) -> list[str]:
+def order_trend(scores: Floats, better: Better) -> list[str]:
     """A note if later rows score better, unless the table is simply sorted by its scores."""
-    signed = scores if better == "higher" else -scores
+    signed = sign_of(better) * scores
     if (np.diff(signed) >= 0).all():
         return []
     trend = stats.spearmanr(np.arange(len(scores)), signed, alternative="greater")

@@ -9,7 +9,8 @@ import numpy as np
 
 from howsure.core.groups import sums_by_level
 from howsure.core.interval import Interval, confidence_intervals
-from howsure.core.types import Bounds, Floats, Integers, Label
+from howsure.core.scale import sign_of
+from howsure.core.types import Better, Bounds, Floats, Integers, Label
 from howsure.data.leaderboard import ItemGrid
 from howsure.frequentist.board_pairs import OutcomePairs, PublishedPairs
 from howsure.frequentist.clustered import jackknife_df, jackknife_loadings
@@ -121,10 +122,10 @@ class Standings:
         size = np.divide(spread, variance, out=np.full(len(self), np.inf), where=variance > 1e-20)
         return np.minimum(size * discount, np.inf if self.is_stratified else self.answers)
 
-    def order(self, better: str) -> Integers:
+    def order(self, better: Better) -> Integers:
         """The models from best to worst. Ties are settled by the data where they differ at all."""
         likeness = self.loadings @ (self.estimate @ self.loadings)
-        keys = likeness, self.variance, -self.estimate if better == "higher" else self.estimate
+        keys = likeness, self.variance, -sign_of(better) * self.estimate
         # Figures that are equal but for rounding error must tie.
         return np.lexsort([(key / (np.abs(key).max() or 1)).round(11) for key in keys])
 

@@ -1,6 +1,6 @@
 """What an engine gives back."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -57,6 +57,11 @@ class Sample:
         shape = chains, _count(main) // chains
         added = {name: _reshaped(one, shape, rng) for name, one in other.posteriors.items()}
         return Sample({**self.posteriors, **added}, self.diagnostics.weakest(other.diagnostics))
+
+    def apart_from(self, names: Iterable[str]) -> dict[str, Floats]:
+        """The draws of every other variable."""
+        shown = set(names)
+        return {name: one.flat for name, one in self.posteriors.items() if name not in shown}
 
 
 def _count(posterior: Posterior) -> int:

@@ -52,11 +52,7 @@ class SuiteBootstrap(BootstrapModel):
 
     def closed_form(self, rng: np.random.Generator) -> Mapping[str, Floats]:
         draws = posterior_draws(self.series, rng)
-        if (
-            "mean" in draws
-            and len(self.data.tasks) == 1
-            and not any(runs.folds.any() for runs in self.data.runs)
-        ):
+        if "mean" in draws and len(self.data.tasks) == 1 and not self.data.has_folds:
             units = (
                 Units.plain(one.values, self.bounds, self.resolution) for one in self.data.runs
             )

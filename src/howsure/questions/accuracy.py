@@ -11,6 +11,7 @@ from howsure.core.checks import (
     check_choice,
     check_count,
     check_level,
+    check_missing,
     check_number,
     check_rng,
     check_successes,
@@ -131,7 +132,7 @@ def accuracy(
     The items are treated as a random sample. The model has a Beta(1, 1) prior.
     """
     level, generator, notes = check_level(level), check_rng(rng), list[str]()
-    check_choice("missing", missing, ("raise", "drop"))
+    check_missing(missing)
     belief = beta_prior(prior, discount, notes)
     model: BetaBinomial | Joint
     scale, counts, basis, about, outcomes = Scale(bounds=UNIT), "", "", {}, None

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from howsure.comparisons.quantity import Quantity
-from howsure.core.checks import check_choice, check_level, check_rng
+from howsure.core.checks import check_choice, check_level, check_missing, check_rng
 from howsure.core.errors import InputError, counted
 from howsure.core.interval import by_method
 from howsure.core.refusals import refusing_once
@@ -15,12 +15,13 @@ from howsure.data.bins import BINNINGS, binned_claims, check_bins
 from howsure.data.classified import LEAST_PROBABILITY, Classified, read_classified
 from howsure.data.predictions import from_table
 from howsure.frequentist.calibration.scores import classifier_scores
-from howsure.frequentist.calibration.shares import ClaimedShares, error_intervals, wilson_intervals
+from howsure.frequentist.calibration.shares import ClaimedShares, error_intervals
 from howsure.inference.engines import infer
 from howsure.models.base import Joint
 from howsure.models.beta_priors import is_informative
 from howsure.models.calibration.bins import CalibrationBins
 from howsure.models.calibration.scores import score_model
+from howsure.results.outcomes import share_quantity
 from howsure.results.priors import beta_prior
 from howsure.results.result import Result
 from howsure.results.text.calibration import describe_calibration
@@ -120,7 +121,7 @@ def calibration(
     level, generator, notes = check_level(level), check_rng(rng), list[str]()
     bins, belief = check_bins(bins), beta_prior(prior, None, notes)
     check_choice("binning", binning, BINNINGS)
-    check_choice("missing", missing, ("raise", "drop"))
+    check_missing(missing)
     arguments = {
         "labels": labels,
         "probabilities": probabilities,
@@ -143,7 +144,8 @@ def calibration(
     outcomes = claims.rows if size <= _MOST_ROWS else None
     pooled = CalibrationBins(hits, n, claims.claimed, claims.edges, claims.labels, rows=outcomes)
     means = (score_model(score, pooled.draws) for score in (brier, log_loss))
-    model = Joint((pooled, *means, pooled.unpooled(belief)))
+    shares = pooled.unpooled(belief)
+    model = Joint((pooled, *means, shares))
     sample = infer(model, engine, generator)
 
     ece, mce = error_intervals(ClaimedShares(hits, n, claims.claimed), size, level)
@@ -153,22 +155,11 @@ def calibration(
         Quantity(name, sample[name], confidence=by_method(interval), bounds=bounds)
         for name, interval, bounds in singles
     ]
-    accuracy = Quantity(
-        "accuracy",
-        sample["accuracy"],
-        claims.labels,
-        "bin",
-        {"wilson": wilson_intervals(hits, n, level)},
-        bounds=UNIT,
-        percent=True,
-        better="higher",
-        uses_median=is_informative(belief),
-    )
     result = Result.of(
         "calibration",
         model,
         sample,
-        [*quantities, accuracy],
+        [*quantities, share_quantity(shares, sample, level, "higher")],
         level,
         generator,
         notes,

@@ -8,7 +8,12 @@ import numpy as np
 
 from howsure.comparisons.band import whole_curve
 from howsure.comparisons.quantity import Quantity
-from howsure.core.checks import check_choice, check_count, check_level, check_rng
+from howsure.core.checks import (
+    check_counts,
+    check_level,
+    check_missing,
+    check_rng,
+)
 from howsure.core.errors import InputError, listing
 from howsure.core.groups import crossed, first_rows
 from howsure.core.interval import Interval
@@ -97,7 +102,7 @@ def classifier(
     (0.75, 0.6, 0.86)
     """
     level, generator, notes = check_level(level), check_rng(rng), list[str]()
-    check_choice("missing", missing, ("raise", "drop"))
+    check_missing(missing)
     given = {"labels": labels, "predictions": predictions, "logits": logits}
     given["confidence"] = confidence
     shared = {"where": where, "missing": missing, "ignore": ignore}
@@ -147,7 +152,7 @@ def _top_k(k: Any, first: Predictions) -> tuple[int, ...]:
     size = len(first.classes)
     if k is None:
         return tuple(one for one in (2, 5) if one < size and first.outputs)
-    chosen = sorted({check_count("k", one, minimum=2) for one in np.ravel(k).tolist()})
+    chosen = check_counts("k", k, minimum=2)
     if not first.outputs or max(chosen, default=0) >= size:
         raise InputError(f"k={k!r} needs the probabilities of more than k classes.")
     return tuple(chosen)

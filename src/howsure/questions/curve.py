@@ -21,19 +21,19 @@ from howsure.core.errors import InputError, counted
 from howsure.core.groups import Factor, label_text
 from howsure.core.refusals import end_of_input, refusing_once
 from howsure.core.scale import Scale, resolve_better, resolve_resolution
-from howsure.core.types import UNIT, Better, Bounds, Floats, Label, Missing, Rng
+from howsure.core.types import Better, Bounds, Floats, Label, Missing, Rng
 from howsure.data.columns import names_of
 from howsure.data.observations import Question
 from howsure.data.observe import observe
 from howsure.data.reference_scores import reference_scores
 from howsure.data.run_curves import RunCurves
 from howsure.data.suite import task_runs_of
-from howsure.frequentist.calibration.shares import wilson_intervals
 from howsure.frequentist.curves import CurveEstimate
 from howsure.inference.engines import infer
 from howsure.models.base import Joint
 from howsure.models.binomial import BetaBinomial
 from howsure.models.curves import MeanCurves
+from howsure.results.outcomes import share_quantity
 from howsure.results.result import Result
 from howsure.results.run_figures import run_figure
 from howsure.results.seed_study import SeedOptions
@@ -157,12 +157,10 @@ def curve(
         raise InputError("reference= needs task=.")
     else:
         keys = names_of(task) or [tasks.name]
-        zero, one = reference_scores(reference, anchors, tasks, keys, better, notes)
-        scaled = [
-            (x - zero[i]) / (one - zero)[i] for x, i in zip(curves.scores, tasks.codes, strict=True)
-        ]
+        common = reference_scores(reference, anchors, tasks, keys, better, notes)
+        scaled = list(map(common.normalised, curves.scores, tasks.codes))
         curves, runs = replace(curves, scores=scaled), replace(runs, scale=Scale())
-        better, rounding = "higher", rounding / float(np.median(np.abs(one - zero)))
+        better, rounding = "higher", common.rounding(rounding)
         name = f"normalised {name}"
     curves = replace(curves, runs=runs)
     options = SeedOptions(better=better, level=level, engine="auto", resolution=rounding)
@@ -222,19 +220,7 @@ def curve(
             outcome="reached",
         )
         sample = sample.beside(infer(rate, "auto", generator), generator)
-        wilson = {"wilson": wilson_intervals(rate.correct, rate.n, level)}
-        quantities.append(
-            Quantity(
-                rate.name,
-                sample[rate.name],
-                configs,
-                "config",
-                wilson,
-                bounds=UNIT,
-                percent=True,
-                better="higher",
-            )
-        )
+        quantities.append(share_quantity(rate, sample, level, "higher"))
         parts.append(rate)
 
     estimates = [

@@ -14,7 +14,7 @@ from howsure.core.errors import counted
 from howsure.core.groups import label_text
 from howsure.core.interval import Interval, by_methods
 from howsure.core.refusals import refusing_once
-from howsure.core.scale import is_binary, resolve_better, resolve_resolution
+from howsure.core.scale import best_first, is_binary, resolve_better, resolve_resolution
 from howsure.core.types import UNBOUNDED, Better, Bounds, Floats, Integers, Missing, Rng
 from howsure.data.judgements import Judgements
 from howsure.frequentist.estimate import Estimate, rounding_error
@@ -113,8 +113,8 @@ def judged(
     order = np.argsort(list(map(label_text, names)))
     sums = JudgedSums.of(rows, order)
     values = sums.score(sums.totals).clip(*scale.bounds)
-    best_first = np.argsort(values * (1 if better == "lower" else -1), kind="stable")
-    order, values, sums = order[best_first], values[best_first], sums.of_models(best_first)
+    ranked = best_first(values, better)
+    order, values, sums = order[ranked], values[ranked], sums.of_models(ranked)
 
     ratings = [rows.raters[rows.model.codes == code] for code in order]
     given = [own[~np.isnan(own)] for own in ratings]

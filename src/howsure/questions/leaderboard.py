@@ -8,7 +8,7 @@ import numpy as np
 
 from howsure.comparisons.band import bonferroni_critical
 from howsure.comparisons.comparisons import Comparisons
-from howsure.comparisons.quantity import Quantity
+from howsure.comparisons.quantity import POOLED, Quantity
 from howsure.core.checks import check_choice, check_level, check_rng, check_unused
 from howsure.core.errors import InputError
 from howsure.core.interval import Interval
@@ -270,7 +270,7 @@ def _shrunk(scores: Quantity, sample: Sample) -> Quantity:
         sample["shrunk_score"],
         scores.labels,
         scores.dim,
-        no_confidence="pooling has no frequentist counterpart",
+        no_confidence=POOLED,
         bounds=scores.bounds,
         percent=scores.percent,
     )

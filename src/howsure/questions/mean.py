@@ -8,7 +8,14 @@ from typing import Any
 import numpy as np
 
 from howsure.comparisons.quantity import Quantity
-from howsure.core.checks import check_choice, check_count, check_level, check_rng, check_unused
+from howsure.core.checks import (
+    check_choice,
+    check_count,
+    check_level,
+    check_missing,
+    check_rng,
+    check_unused,
+)
 from howsure.core.errors import InputError
 from howsure.core.interval import Interval, by_method
 from howsure.core.notes import Caution
@@ -133,7 +140,7 @@ def mean(
     """
     level, generator, notes = check_level(level), check_rng(rng), list[str]()
     check_choice("serial", serial, (True, False))
-    check_choice("missing", missing, ("raise", "drop"))
+    check_missing(missing)
     belief, slicing, owner = normal_prior(prior), None, None
     if values is None:
         check_unused("without values", score=score, item=item, cluster=cluster, where=where)

@@ -10,14 +10,20 @@ import numpy as np
 
 from howsure.comparisons.comparisons import Comparisons
 from howsure.comparisons.quantity import Quantity
-from howsure.core.checks import check_choice, check_count, check_level, check_rng, check_unused
+from howsure.core.checks import (
+    check_count,
+    check_level,
+    check_missing,
+    check_rng,
+    check_unused,
+)
 from howsure.core.errors import InputError
 from howsure.core.groups import Factor, label_text
 from howsure.core.interval import Interval
 from howsure.core.notes import Caution
 from howsure.core.parallel import check_jobs
 from howsure.core.refusals import end_of_input, refusing_once
-from howsure.core.scale import Scale, is_cost, resolve_better, share_on_bounds
+from howsure.core.scale import Scale, best_first, is_cost, resolve_better, share_on_bounds
 from howsure.core.types import Better, Bounds, Integers, Label, Missing, Rng
 from howsure.data.metric_arrays import Form, Inputs, read_inputs
 from howsure.frequentist.bootstrap import Replicates, with_width
@@ -146,7 +152,7 @@ def metric(
     """
     level, generator = check_level(level), check_rng(rng)
     resamples = check_count("resamples", resamples, minimum=FEWEST_RESAMPLES)
-    check_choice("missing", missing, ("raise", "drop"))
+    check_missing(missing)
     n_jobs = check_jobs(n_jobs)
     if data is None:
         check_unused("without data=", where=where, ignore=ignore)
@@ -175,21 +181,21 @@ def metric(
 
     better, design = _direction(better, scored), Design.of(scored.inputs, block)
     end_of_input()
-    best_first = np.argsort(scored.estimates * (1 if better == "lower" else -1), kind="stable")
-    resampled = Resampled.of(scored.statistic, design, best_first, resamples, n_jobs, generator)
+    order = best_first(scored.estimates, better)
+    resampled = Resampled.of(scored.statistic, design, order, resamples, n_jobs, generator)
     resampled = _checked(resampled, scored, level)
 
     name, inputs, notes = scored.metric.name, scored.inputs, scored.inputs.notes
-    labels = tuple(inputs.labels[i] for i in best_first) if inputs.labels else ()
-    model = _model(name, resampled, best_first, labels)
+    labels = tuple(inputs.labels[i] for i in order) if inputs.labels else ()
+    model = _model(name, resampled, order, labels)
     sample = infer(model, "auto", generator)
-    replicates = Replicates.of(resampled, scored.estimates[best_first], best_first)
+    replicates = Replicates.of(resampled, scored.estimates[order], order)
     scores = Quantity(
         name,
         sample[name],
         labels,
         "system" if labels else "",
-        _confidence(resampled, replicates, best_first, level),
+        _confidence(resampled, replicates, order, level),
         bounds=replicates.bounds,
         percent=name in ("accuracy", "balanced_accuracy"),
         pairs=replicates if len(labels) > 1 else None,
@@ -212,7 +218,7 @@ def metric(
         return result
     whole = scores
     if len(labels) == 2:
-        pair = best_first.tolist()
+        pair = order.tolist()
         whole = Comparisons(scores, level).difference(*pair)
         result.about = {**about, "sliced_pair": pair}
         first, second = map(label_text, inputs.labels)

@@ -21,8 +21,9 @@ from howsure.core.checks import (
 )
 from howsure.core.errors import InputError, counted
 from howsure.core.types import Rng
+from howsure.frequentist.pairs import level_for_pairs
 from howsure.frequentist.power import Design, Means, PairedProportions, Pilot, Proportions
-from howsure.results.plan import Plan, level_for_pairs
+from howsure.results.plan import Plan
 
 LARGEST_SIZE = 10**11
 MOST_MODELS = 10_000

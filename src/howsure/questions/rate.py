@@ -7,6 +7,7 @@ from howsure.comparisons.quantity import Quantity
 from howsure.core.checks import (
     check_choice,
     check_level,
+    check_missing,
     check_number,
     check_numbers,
     check_positive,
@@ -86,7 +87,7 @@ def rate(
     """
     level, generator = check_level(level), check_rng(rng)
     check_choice("overdispersed", overdispersed, (None, True, False))
-    check_choice("missing", missing, ("raise", "drop"))
+    check_missing(missing)
     rows = read_events(events, exposure, score=score, where=where, missing=missing, ignore=ignore)
     counts, sizes, notes = rows.events, rows.exposure, list(rows.notes)
     if overdispersed and len(counts) < 2:

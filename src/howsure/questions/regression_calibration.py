@@ -6,12 +6,12 @@ from typing import Any, Literal
 import numpy as np
 
 from howsure.comparisons.quantity import Quantity
-from howsure.core.checks import check_choice, check_level, check_rng, complete
+from howsure.core.checks import check_choice, check_level, check_missing, check_rng, complete
 from howsure.core.errors import InputError
 from howsure.core.interval import by_method
 from howsure.core.notes import Caution
 from howsure.core.refusals import refusing_once
-from howsure.core.types import POSITIVE, UNIT, Engine, Floats, Missing, Rng
+from howsure.core.types import POSITIVE, Engine, Floats, Missing, Rng
 from howsure.data.bins import check_bins
 from howsure.data.forecast_inputs import read_outcomes
 from howsure.data.forecasts import Forecast, SampledForecasts
@@ -20,7 +20,6 @@ from howsure.frequentist.calibration.area import area_interval, curve_counts
 from howsure.frequentist.calibration.gaps import GapTest
 from howsure.frequentist.calibration.ratios import ErrorRatios
 from howsure.frequentist.calibration.scores import forecast_scores
-from howsure.frequentist.calibration.shares import wilson_intervals
 from howsure.inference.engines import infer
 from howsure.models.base import Joint
 from howsure.models.beta_priors import is_informative
@@ -29,6 +28,7 @@ from howsure.models.calibration.curve import CURVE_DRAWS, CalibrationCurve
 from howsure.models.calibration.ratios import CalibrationRatios
 from howsure.models.calibration.scores import score_model
 from howsure.results.digits import level_text
+from howsure.results.outcomes import share_quantity
 from howsure.results.priors import beta_prior
 from howsure.results.result import Result
 from howsure.results.text.regression_calibration import describe_forecasts
@@ -121,7 +121,7 @@ def regression_calibration(
     level, generator, notes = check_level(level), check_rng(rng), list[str]()
     check_choice("curve", curve, ("interval", "quantile"))
     belief = beta_prior(prior, None, notes)
-    check_choice("missing", missing, ("raise", "drop"))
+    check_missing(missing)
     arguments = {"y": y, "mean": mean, "sd": sd, "draws": draws}
     given, rows, said = from_table(data, arguments, where=where, missing=missing, ignore=ignore)
     notes += said
@@ -135,17 +135,15 @@ def regression_calibration(
     scores = forecast_scores(forecast.sd, judged)
 
     falls_at = judged.pit if curve == "quantile" else np.abs(2 * judged.pit - 1)
-    covered, sizes, labels = (
-        judged.inside(wanted),
-        np.full(len(wanted), float(n)),
-        tuple(wanted.tolist()),
-    )
+    covered, sizes = judged.inside(wanted), np.full(len(wanted), float(n))
+    labels = tuple(wanted.tolist())
+    shares = BetaBinomial(covered, sizes, belief, "coverage", labels, "interval", outcome="covered")
     model = Joint(
         (
             CalibrationCurve.of(curves[curve], falls_at),
             CalibrationRatios.of(ratios),
             *(score_model(score, CURVE_DRAWS) for score in scores),
-            BetaBinomial(covered, sizes, belief, "coverage", labels, "interval", outcome="covered"),
+            shares,
         )
     )
     sample = infer(model, engine, generator)
@@ -164,22 +162,11 @@ def regression_calibration(
         )
         for name, interval, bounds in singles
     ]
-    coverage = Quantity(
-        "coverage",
-        sample["coverage"],
-        labels,
-        "interval",
-        {"wilson": wilson_intervals(covered, sizes, level)},
-        bounds=UNIT,
-        percent=True,
-        better="higher",
-        uses_median=is_informative(belief),
-    )
     result = Result.of(
         "regression_calibration",
         model,
         sample,
-        [*quantities, coverage],
+        [*quantities, share_quantity(shares, sample, level, "higher")],
         level,
         generator,
         notes,

@@ -18,7 +18,7 @@ from howsure.core.checks import (
 )
 from howsure.core.errors import Fix, InputError, listing
 from howsure.core.refusals import refusing_once
-from howsure.core.scale import Scale, resolve_better, resolve_bounds, resolve_resolution
+from howsure.core.scale import Scale, best_first, resolve_better, resolve_bounds, resolve_resolution
 from howsure.core.types import UNBOUNDED, Better, Bounds, Missing, Rng
 from howsure.data.columns import names_of
 from howsure.data.frames import is_matrices
@@ -180,15 +180,15 @@ def suite(
         bounds = scale.with_range(values, bounds).bounds
     else:
         keys = ["task"] if columns == "task" else names_of(task) or [tasks.name]
-        zero, one = reference_scores(reference, anchors, tasks, keys, better, notes)
-        values = (values - zero[tasks.codes]) / (one - zero)[tasks.codes]
-        better, scale, rounding = "higher", Scale(), rounding / float(np.median(np.abs(one - zero)))
+        common = reference_scores(reference, anchors, tasks, keys, better, notes)
+        values = common.normalised(values, tasks.codes)
+        better, scale, rounding = "higher", Scale(), common.rounding(rounding)
         bounds = UNBOUNDED if bounds is None else resolve_bounds(values, None, bounds)
     if target is None:
         best = bounds[better == "higher"]
         target = best if reference is None and np.isfinite(best) else float(better == "higher")
 
-    runs = _best_first(arrange(scores, values, shared_runs, missing, notes), better)
+    runs = _ranked(arrange(scores, values, shared_runs, missing, notes), better)
     levels = () if thresholds is None else np.unique(complete("thresholds", np.ravel(thresholds)))
     if len(runs.models) * (4 + len(levels)) * max(resamples, 10_000) > MOST_RESAMPLED:
         raise InputError(
@@ -224,9 +224,9 @@ def suite(
     return result.described(describe_suite, bootstrap)
 
 
-def _best_first(data: SuiteRuns, better: Better) -> SuiteRuns:
+def _ranked(data: SuiteRuns, better: Better) -> SuiteRuns:
     scores = np.array([interquartile_mean(runs).estimates[0] for runs in data.runs])
-    order = np.argsort(-scores if better == "higher" else scores, kind="stable")
+    order = best_first(scores, better)
     return replace(
         data, models=tuple(data.models[i] for i in order), runs=tuple(data.runs[i] for i in order)
     )

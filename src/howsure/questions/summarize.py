@@ -129,8 +129,8 @@ def _diagnose(
         notes.append(
             Caution(
                 f"These draws fail their checks{where}: {'; '.join(overall.problems)}. The "
-                "intervals "
-                "may be wrong. Sample for longer or with a higher target_accept, or reparameterise."
+                "intervals may be wrong. Sample for longer or with a higher target_accept, or "
+                "reparameterise."
             )
         )
     for name in {"maxdepth_reached", "reached_max_treedepth"} & set(statistics):

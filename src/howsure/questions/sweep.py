@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from howsure.comparisons.quantity import Quantity
+from howsure.comparisons.quantity import POOLED, Quantity
 from howsure.core.checks import check_choice, check_level, check_rng
 from howsure.core.errors import InputError, counted, listing
 from howsure.core.groups import Factor, label_text
 from howsure.core.interval import by_methods
 from howsure.core.refusals import refusing_once
-from howsure.core.scale import resolve_better, resolve_resolution
+from howsure.core.scale import resolve_better, resolve_resolution, sign_of
 from howsure.core.types import UNIT, Better, Bounds, Engine, Missing, Rng
 from howsure.data.columns import factor_of, find_column, names_of
 from howsure.data.observations import Observations, Question
@@ -186,7 +186,7 @@ def sweep(
             trials.labels,
             "trial",
             {},
-            "pooling has no frequentist counterpart",
+            POOLED,
             bounds=limits,
             group="trials",
         ),
@@ -222,7 +222,7 @@ def sweep(
 
 def _best_of(found: Observations, methods: list[Any], better: Better, rounding: float) -> BestOf:
     """Each run is one draw of its search. Budgets double, up to the number of runs."""
-    sign = 1 if better == "higher" else -1
+    sign = sign_of(better)
     signed = np.nan_to_num(sign * found.values, nan=np.nanmin(sign * found.values))
     search = (
         factor_of(found.frame, methods) if methods else Factor.of("", np.zeros(len(found), int))

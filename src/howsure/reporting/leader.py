@@ -1,6 +1,7 @@
 """A report's table of comparisons."""
 
 from howsure.core.groups import label_text
+from howsure.core.scale import best_first
 from howsure.results.digits import chance, level_text
 from howsure.results.display import (
     contenders,
@@ -18,16 +19,13 @@ def comparisons(result: Result, rope: float | None) -> list[Block]:
     main = result.compared
     if len(main) < 2 or not contenders(result, main):
         return []
-    medians = main.posterior.quantile(0.5) * (-1 if result.better == "higher" else 1)
-    leader, *others = (main.labels[i] for i in medians.argsort()[: MOST_COMPARISONS + 1])
+    order = best_first(main.posterior.quantile(0.5), result.better)
+    leader, *others = (main.labels[i] for i in order[: MOST_COMPARISONS + 1])
     rows = []
     for other in others:
         gap = result.compare(leader, other, rope=rope)
         difference = gap.quantity()
-        digits, interval = (
-            digits_for(gap, difference),
-            (difference.simultaneous or [gap.credible(method="eti")])[0],
-        )
+        digits, (interval,) = digits_for(gap, difference), difference.deciding(gap.level)
         above = chance(gap.probability(above=0))
         rows.append(
             [

@@ -26,6 +26,7 @@ from howsure.reporting.leader import comparisons
 from howsure.reporting.page import bullets, code, image, page
 from howsure.reporting.predictions import of_columns, of_files
 from howsure.results.document import Block, Printable, as_html
+from howsure.results.plan import Plan
 from howsure.results.result import Result
 
 _MOST_IN_MATRIX = 30
@@ -183,6 +184,17 @@ def report(
     return _written(result, beside, inferred, [command], rope, output)
 
 
+def page_of(found: Printable) -> str:
+    """The page of what a subcommand found: a Result, a plan, a threshold or a table."""
+    if isinstance(found, Result):
+        return report(found).html
+    first, *rest = blocks = found.blocks()
+    headline, shown = (first, rest) if isinstance(first, str) else ("Results side by side", blocks)
+    plots = [image(found.plot(), "The plan at other sizes")] if isinstance(found, Plan) else []
+    sections = {"Results": [as_html(shown), *plots], "To reproduce": [as_html([_versions()])]}
+    return page(headline, sections)
+
+
 def _written(
     result: Result,
     beside: Result | None,
@@ -251,7 +263,7 @@ def _plots(result: Result) -> list[str]:
         plots.append(
             image(result.plot("matrix"), "The probability that each model is above each other")
         )
-    if any(quantity.name == "best_of" for quantity in result.quantities):
+    if result.has("best_of"):
         plots.append(image(result.plot("best_of"), "The best score to expect from each budget"))
     if "profile" in own_plots(result):
         plots.append(image(result.plot("profile"), "The share of runs above each score"))
@@ -260,10 +272,9 @@ def _plots(result: Result) -> list[str]:
         plots.append(image(result.plot("precision_recall"), "Precision by recall"))
     if result.about.get("confidence_bins"):
         plots.append(image(result.plot("risk_coverage"), "The error rate of the surest answers"))
-    names = {quantity.name for quantity in result.quantities}
-    if "slice" in names:
+    if result.has("slice"):
         plots.append(image(result.plot("slice"), "The intervals of each slice"))
-    if {"share", "sd"} <= names and main.name != "sd":
+    if result.has("share") and result.has("sd") and main.name != "sd":
         plots.append(image(result.plot("sd"), "The sd of each source, as in the table above"))
     return plots
 

@@ -13,7 +13,7 @@ from howsure.core.checks import check_choice, check_number
 from howsure.core.errors import InputError, listing
 from howsure.core.interval import SIMULTANEOUS, Interval
 from howsure.core.notes import Caution, caveat
-from howsure.core.scale import Scale
+from howsure.core.scale import Scale, sign_of
 from howsure.core.types import Better, Floats, Label
 from howsure.inference.diagnostics import EXACT, Diagnostics
 from howsure.models.base import Model
@@ -207,6 +207,27 @@ class Answer(Printable):
             raise InputError("Only a difference has a verdict. Use compare(a, b) first.")
         return self.contrast.verdict(self.quantity(), self.better, self.level)
 
+    @property
+    def slice_verdicts(self) -> dict[Label, str]:
+        """With `by=`, each slice's "better", "worse" or "unclear", allowing for their number.
+
+        A difference's slices are judged against zero, and others against the value of all items.
+        Where neither way is better, the words are "higher" and "lower".
+
+        Examples
+        --------
+        >>> import howsure as hs
+        >>> right = [1] * 90 + [0] * 10 + [1] * 40 + [0] * 60
+        >>> hs.accuracy(right, by=["law"] * 100 + ["maths"] * 100).slice_verdicts
+        {'maths': 'lower', 'law': 'higher'}
+        """
+        if not self.has("slice"):
+            raise InputError("This result has no slices. Give by= to the analysis.")
+        below, above = ("worse", "better") if self.better else ("lower", "higher")
+        words, sides = {-1: below, 0: "unclear", 1: above}, self.about["slice_sides"]
+        pairs = zip(self.quantity("slice").labels, sign_of(self.better) * sides, strict=True)
+        return {label: words[int(side)] for label, side in pairs}
+
     def probabilities(self, quantity: str | None = None) -> dict[Any, float]:
         """For a difference, the probabilities of "better", "equivalent" and "worse".
 
@@ -351,6 +372,10 @@ class Answer(Printable):
         known = listing((quantity.name for quantity in self.quantities), 20)
         hint = " For a label, use label=." if name in self.quantities[0].labels else ""
         raise InputError(f"quantity={name!r} is not in this result, which has {known}.{hint}")
+
+    def has(self, name: str) -> bool:
+        """Whether there is a quantity of this name."""
+        return any(quantity.name == name for quantity in self.quantities)
 
     def shown(self, quantity: Quantity, position: int) -> list[Interval]:
         """The intervals that tables list for one label: the credible, then the recommended."""

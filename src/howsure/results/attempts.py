@@ -4,15 +4,15 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from howsure.comparisons.quantity import Quantity
-from howsure.core.checks import check_count
+from howsure.core.checks import check_counts
 from howsure.core.errors import InputError
 from howsure.core.interval import by_methods
-from howsure.core.types import UNIT, Floats
+from howsure.core.types import UNIT
 from howsure.data.items import Items
 from howsure.frequentist.clustered import clustered_wilson
+from howsure.frequentist.proportions import all_among
 from howsure.inference.engines import infer
 from howsure.inference.sample import Sample
 from howsure.models.base import Joint
@@ -25,7 +25,7 @@ _TITLES = {"pass_at_k": "pass@k: any of k is right", "pass_all_k": "pass^k: all 
 
 def with_attempts[R: Answer](result: R, outcomes: Items, k: Any, weight: str) -> R:
     """Add the means over items of the unbiased estimates of Chen et al. (2021)."""
-    counts = sorted({check_count("k", one, minimum=1) for one in np.ravel(k).tolist()})
+    counts = check_counts("k", k, minimum=1)
     attempts, rng = outcomes.attempts, result.generator()
     if not counts or counts[-1] > attempts.min():
         raise InputError(
@@ -34,8 +34,8 @@ def with_attempts[R: Answer](result: R, outcomes: Items, k: Any, weight: str) ->
         )
     right = np.round(outcomes.values * attempts)
     chances = {
-        "pass_at_k": [1 - _all_among(attempts - right, attempts, count) for count in counts],
-        "pass_all_k": [_all_among(right, attempts, count) for count in counts],
+        "pass_at_k": [1 - all_among(attempts - right, attempts, count) for count in counts],
+        "pass_all_k": [all_among(right, attempts, count) for count in counts],
     }
     sample = Sample({"main": result.quantity().posterior}, result.diagnostics)
     models, quantities = [], []
@@ -56,9 +56,3 @@ def with_attempts[R: Answer](result: R, outcomes: Items, k: Any, weight: str) ->
     result.model = result.model and Joint((result.model, *models))
     result.summary += ["", *quantity_columns(result, "k", _TITLES)]
     return result
-
-
-def _all_among(kind: Floats, attempts: Floats, k: int) -> Floats:
-    """The chance that k attempts, drawn without replacement, are all among so many of a kind."""
-    logs = special.betaln(attempts - k + 1, k) - special.betaln(np.maximum(kind - k + 1, 1), k)
-    return np.where(kind >= k, np.exp(logs), 0)

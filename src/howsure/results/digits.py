@@ -55,6 +55,11 @@ def level_text(level: float) -> str:
     return f"{100 * level:.10g}%"
 
 
+def margin_text(margin: float, percent: bool) -> str:
+    """A margin that the user gave, with all its digits."""
+    return f"{100 * margin:g}%" if percent else f"{margin:g}"
+
+
 def rank_text(interval: Interval) -> str:
     """A rank interval as "2" or "1 to 3"."""
     best, worst = f"{interval.lower:.0f}", f"{interval.upper:.0f}"

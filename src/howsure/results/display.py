@@ -280,7 +280,7 @@ def collapse_sentence(result: Answer, labels: Sequence[Label] | None = None) -> 
 
 def verdicts_against_zero(result: Answer, quantity: Quantity) -> list[str]:
     """For labels that are differences: each one's verdict, allowing for their number."""
-    judged = quantity.simultaneous or quantity.credible(result.level, "eti")
+    judged = quantity.deciding(result.level)
     above, below = ("better", "worse") if result.better == "higher" else ("worse", "better")
     return [above if one.lower > 0 else below if one.upper < 0 else "unclear" for one in judged]
 
@@ -341,7 +341,7 @@ def _against_baseline(result: Answer, quantity: Quantity) -> tuple[str, list[Blo
     columns: dict[str, list[str]] = {
         "difference": [digits(gap.estimates(level)[0]) for gap in gaps],
         f"{level_text(level)} credible\nall at once": [
-            digits.span((gap.simultaneous or gap.credible(level, "eti"))[0]) for gap in gaps
+            digits.span(gap.deciding(level)[0]) for gap in gaps
         ],
         "verdict": [Contrast("", "").verdict(gap, result.better, level) for gap in gaps],
     }

@@ -13,8 +13,9 @@ from howsure.core.errors import InputError, counted
 from howsure.core.groups import label_text
 from howsure.core.interval import SIMULTANEOUS, Interval
 from howsure.core.notes import caveat
+from howsure.core.scale import sign_of
 from howsure.results.answer import PRINTED_ROWS, Answer
-from howsure.results.digits import level_text
+from howsure.results.digits import level_text, margin_text
 from howsure.results.display import digits_for
 from howsure.results.document import Block, Printable, Table
 from howsure.results.exports import markdown_table, markdown_text
@@ -83,23 +84,23 @@ def run_gate(result: Answer, margin: float, strict: bool) -> Gate:
     margin = check_rope(check_number("margin", margin, minimum=0), result.scale.bounds)
     check_choice("strict", strict, (False, True))
     whole, level = result.quantity(), result.level
-    sign = 1 if result.better == "higher" else -1
+    sign = sign_of(result.better)
 
     def losses(interval: Interval) -> list[float]:
         """The least and the most that a loses to b."""
         return sorted([-sign * interval.lower, -sign * interval.upper])
 
-    adjusted = [contrast.sequence] if contrast.sequence else whole.simultaneous
-    interval = (adjusted or whole.credible(level, "eti"))[0]
+    interval = contrast.deciding(whole, level)
     least, most = losses(interval)
     outcome = "worse" if least > margin else "no worse" if most <= margin else "unsettled"
     rows = [_Row(None, whole.estimates(level)[0], interval, outcome, result.about.get("size"))]
-    if slices := next((one for one in result.quantities if one.name == "slice"), None):
+    if result.has("slice"):
+        slices, verdicts = result.quantity("slice"), result.slice_verdicts
         for i, estimate in enumerate(slices.estimates(level)):
             # Any one slice can fail the release, so that needs an allowance for their number.
             # All must pass it, which needs none (Berger 1982).
             together, alone = _both_kinds(slices, i, level)
-            is_worse = result.about["slice_sides"][i] == -sign
+            is_worse = verdicts[slices.labels[i]] == "worse"
             is_worse &= all(losses(one)[0] > margin for one in together)
             is_safe = all(losses(one)[1] <= margin for one in (alone if strict else together))
             outcome = "worse" if is_worse else "no worse" if is_safe else "unsettled"
@@ -123,7 +124,7 @@ def run_gate(result: Answer, margin: float, strict: bool) -> Gate:
         not failing,
         {row.label: row.outcome for row in rows},
         more,
-        _headline(result, failing, margin, strict, slices is not None),
+        _headline(result, failing, margin, strict, result.has("slice")),
         _table(result, rows, growth, more),
         _remarks(result, rows, strict, bool(growth)),
     )
@@ -149,7 +150,7 @@ def _growth(loss: float, most: float, margin: float, level: float) -> float | No
 def _headline(result: Answer, failing: list[_Row], margin: float, strict: bool, by: bool) -> str:
     assert result.contrast is not None
     a, b = result.contrast.a, result.contrast.b
-    amount = f"{100 * margin:g}%" if result.quantity().percent else f"{margin:g}"
+    amount = margin_text(margin, result.quantity().percent)
     worse, no_worse = f"worse than {b} by more than {amount}", f"at most {amount} worse than {b}"
     if not failing:
         claim = f"is {no_worse}" if strict else f"is not shown to be {worse}"

@@ -86,7 +86,7 @@ def _reported(result: Answer) -> Iterator[str]:
         yield "The verdict rests on a confidence sequence, which allows for optional stopping."
     if contrast and contrast.rope:
         yield f"Differences of up to {contrast.rope:g} counted as practically equal."
-    if "slice_sides" in result.about:
+    if result.has("slice"):
         yield "Verdicts on slices allow for their number."
     if counts := result.fitted.about.get("collapses"):
         yield f"Of the runs, {sum(count for count, _ in counts.values()):,} collapsed."

@@ -186,7 +186,7 @@ def _suite(model: Any) -> Iterator[str]:
         f"with the posterior of {_BOOTSTRAP} and Student's tails for few runs."
     )
     yield Random.of(f"Runs{', which the tasks share,' * model.data.is_shared}")
-    if any(runs.folds.any() for runs in model.data.runs):
+    if model.data.has_folds:
         yield _FOLDS
 
 

@@ -5,11 +5,12 @@ from functools import partial
 
 from howsure.comparisons.quantity import Quantity
 from howsure.core.interval import Interval, by_method
-from howsure.core.types import UNIT, Bounds
+from howsure.core.types import UNIT, Better, Bounds
 from howsure.frequentist.clustered import clustered_wilson
-from howsure.frequentist.proportions import PROPORTION_METHODS, wilson_for_size
+from howsure.frequentist.proportions import PROPORTION_METHODS, wilson_for_size, wilson_intervals
 from howsure.inference.sample import Sample
 from howsure.models.base import Joint, Model
+from howsure.models.beta_priors import is_informative
 from howsure.models.binomial import BetaBinomial
 from howsure.models.means.outcomes import clusters_in
 from howsure.results.slices import Part
@@ -25,6 +26,21 @@ def outcome_quantities(
     confidence = by_method(*outcome_intervals(model, bounds, level))
     score = Quantity(name, sample[name], confidence=confidence, bounds=bounds)
     return [replace(score, percent=name == "accuracy", uses_median=informative), *others]
+
+
+def share_quantity(model: BetaBinomial, sample: Sample, level: float, better: Better) -> Quantity:
+    """A share for each of the model's labels, with Wilson's intervals."""
+    return Quantity(
+        model.name,
+        sample[model.name],
+        model.labels,
+        model.dim,
+        {"wilson": wilson_intervals(model.correct, model.n, level)},
+        bounds=UNIT,
+        percent=True,
+        better=better,
+        uses_median=is_informative(model.prior),
+    )
 
 
 def outcome_intervals(model: Model, bounds: Bounds, level: float) -> list[Interval]:

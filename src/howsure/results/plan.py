@@ -1,5 +1,6 @@
 """What `plan` returns."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from howsure.core.errors import counted
+from howsure.frequentist.pairs import level_for_pairs
 from howsure.frequentist.power import Design
 from howsure.results.digits import level_text
 from howsure.results.document import Block, Printable
@@ -97,6 +99,18 @@ class Plan(Printable):
 
         return pd.DataFrame(self.rows())
 
+    def to_json(self) -> str:
+        """The row of `table()`, in a JSON array.
+
+        Examples
+        --------
+        >>> import json
+        >>> import howsure as hs
+        >>> json.loads(hs.plan(width=0.1).to_json())[0]["n"]
+        381
+        """
+        return json.dumps(self.rows(), indent=1)
+
     def plot(self, *, ax: Any = None) -> "Figure":
         """The power, or else the width, against the size of the experiment.
 
@@ -172,8 +186,3 @@ class Plan(Printable):
         if self.solved == "difference":
             return self._amount(value)
         return f"{value:,.0f}" if self.solved == "n" else f"{value:.0%}"
-
-
-def level_for_pairs(level: float, models: int) -> float:
-    """The level of each comparison, for all among the models to hold together."""
-    return 1 - (1 - level) / max(models * (models - 1) // 2, 1)

@@ -85,8 +85,7 @@ class Result(Answer):
             notes.append(
                 Caution(f"{count:,} of {diagnostics.draws:,} draws diverged; tails may be off.")
             )
-        shown = {quantity.name for quantity in quantities}
-        latent = {name: one.flat for name, one in sample.posteriors.items() if name not in shown}
+        latent = sample.apart_from(quantity.name for quantity in quantities)
         return cls(
             analysis,
             quantities,

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from howsure.comparisons.quantity import Quantity
+from howsure.core.scale import best_first
 from howsure.core.types import Label
 from howsure.data.observations import Observations
 from howsure.data.suite import arrange
@@ -51,8 +52,8 @@ def run_figure(
             return model, sample, quantity
 
     scores = np.array(quantity.estimates(options.level))
-    best_first = np.argsort(-scores if options.better == "higher" else scores, kind="stable")
-    places = best_first if configs is None else np.array(list(map(quantity.position, configs)))
+    order = best_first(scores, options.better)
+    places = order if configs is None else np.array(list(map(quantity.position, configs)))
     part = Submodel(model, f"of_{name}", quantity.name, name, places, "config")
     sample = part_sample(part, sample)
     pairs: Any = quantity.pairs

@@ -36,7 +36,7 @@ class SeedBeliefs:
     def of(cls, prior: Any) -> Self:
         """An earlier Result stands for its means, and for its sd over seeds if it has one."""
         if isinstance(prior, Answer):
-            has_sd = any(quantity.name == "seed_sd" for quantity in prior.quantities)
+            has_sd = prior.has("seed_sd")
             prior = {"mean": prior} | ({"seed_sd": prior} if has_sd else {})
         prior = {} if prior is None else prior
         if not isinstance(prior, Mapping) or set(prior) - set(_KEYS):

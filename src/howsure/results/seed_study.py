@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from howsure.comparisons.comparisons import Comparisons, against_baseline
-from howsure.comparisons.quantity import Quantity
+from howsure.comparisons.quantity import POOLED, Quantity
 from howsure.core.checks import check_choice
 from howsure.core.errors import InputError
 from howsure.core.groups import Factor, label_text
@@ -18,7 +18,6 @@ from howsure.data.published_runs import with_summaries_as_runs
 from howsure.data.seed_runs import Runs
 from howsure.data.seed_tables import on_shared_items, separate_runs
 from howsure.frequentist.anova import widened
-from howsure.frequentist.calibration.shares import wilson_intervals
 from howsure.frequentist.proportions import padded_variance
 from howsure.frequentist.seeds.collapses import collapsed_runs
 from howsure.frequentist.seeds.crossed import CrossedFactor
@@ -33,6 +32,7 @@ from howsure.models.means.dirichlet import DirichletMeans
 from howsure.models.means.units import unseen_reach
 from howsure.models.pooling import PartialPooling
 from howsure.models.seeds.model import SeedModel
+from howsure.results.outcomes import share_quantity
 from howsure.results.result import Result
 from howsure.results.seed_priors import SeedBeliefs
 from howsure.results.text.seeds import describe_study, family_notes
@@ -226,23 +226,14 @@ class _Collapses:
         return {label: (int(count), int(runs)) for label, count, runs in rows if count}
 
     def quantities(self, sample: Sample, means: Quantity, options: SeedOptions) -> list[Quantity]:
-        rate, healthy = self.rate, self.typical.model
+        healthy = self.typical.model
         assert isinstance(healthy, SeedModel)
         intervals = SeedEstimates(healthy.study).means(options.level, means.bounds)
         confidence = (
             {} if options.student else by_methods([intervals[i] for i in self.typical.places])
         )
         return [
-            Quantity(
-                rate.name,
-                sample[rate.name],
-                rate.labels,
-                rate.dim,
-                {"wilson": wilson_intervals(rate.correct, rate.n, options.level)},
-                bounds=UNIT,
-                percent=True,
-                better="lower",
-            ),
+            share_quantity(self.rate, sample, options.level, "lower"),
             replace(
                 means,
                 name=self.typical.name,
@@ -297,7 +288,7 @@ def _quantities(
 
     has_prior = model.choices.noise is not None or study.earlier is not None
     of_sds = {"bounds": POSITIVE, "better": "lower", "uses_median": has_prior}
-    reason = "pooling has no frequentist counterpart"
+    reason = POOLED
     found = [means, by_config(f"shrunk_{model.main}", no_confidence=reason)]
     if "seed_sd" in sample:
         found.append(by_config("seed_sd", **of_sds))

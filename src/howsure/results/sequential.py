@@ -6,7 +6,7 @@ import numpy as np
 
 from howsure.core.errors import InputError
 from howsure.core.interval import Interval
-from howsure.core.scale import is_binary
+from howsure.core.scale import difference_bounds, is_binary
 from howsure.core.types import UNIT, Bounds, Floats
 from howsure.data.items import Items
 from howsure.frequentist.clustered import jackknife
@@ -60,8 +60,9 @@ def sequence_of_items(
         return StudentEvidence.of(replace(estimate, se=se), within, skew)
 
     if paired:
-        reach = bounds[1] - bounds[0]
-        return evidence(a, a.values - b.values, (-reach, reach)).interval(level, test=True)
+        return evidence(a, a.values - b.values, difference_bounds(bounds)).interval(
+            level, test=True
+        )
     first, second = (evidence(side, side.values, bounds) for side in (a, b))
     return independent_difference(first, second, level)
 

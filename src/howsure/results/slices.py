@@ -11,6 +11,7 @@ from howsure.comparisons.quantity import Quantity
 from howsure.core.errors import InputError, counted, listing
 from howsure.core.groups import Factor, label_text, rows_by_level
 from howsure.core.interval import SIMULTANEOUS, Interval, by_methods
+from howsure.core.scale import sign_of
 from howsure.core.types import Bounds, Floats, Label
 from howsure.data.items import Items
 from howsure.frequentist.estimate import Estimate
@@ -124,7 +125,7 @@ def with_slices[R: Answer](result: R, slicing: Slicing, whole: Quantity | None =
         _sd(whole.posterior),
         whole.bounds,
     )
-    sign = -1 if result.better == "lower" else 1
+    sign = sign_of(result.better)
     pooled = pooling.closed_form(rng)["shrunk_slice"].mean(axis=0)
     order = np.argsort(sign * pooled, kind="stable")
     slices = [slices[i] for i in order]
@@ -179,7 +180,7 @@ def with_slices_of[R: Answer](result: R, source: Answer, is_reversed: bool) -> R
 
 def _negated(quantity: Quantity) -> Quantity:
     def each(intervals: Sequence[Any]) -> list[Interval]:
-        return [replace(x, estimate=-x.estimate, lower=-x.upper, upper=-x.lower) for x in intervals]
+        return [one.negated() for one in intervals]
 
     return replace(
         quantity,
@@ -193,7 +194,7 @@ def fallen_tasks(result: Answer, slicing: Slicing) -> list[str]:
     """A sentence that names the tasks on which a is worse than b, if there are any."""
     if not 2 <= len(slicing.labels) <= MOST_SLICES or result.contrast is None:
         return []
-    whole, sign = result.quantity(), -1 if result.better == "lower" else 1
+    whole, sign = result.quantity(), sign_of(result.better)
     slices, _ = _fitted(slicing, whole, result.level, result.generator())
     sides = _sides(slices, whole, result.level)
     fallen = [one for one, side in zip(slices, sides, strict=True) if side == -sign]

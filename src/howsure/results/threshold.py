@@ -1,6 +1,7 @@
 """A threshold on a class's probability, and what it gives."""
 
-from dataclasses import dataclass
+import json
+from dataclasses import asdict, dataclass
 
 from howsure.core.groups import label_text
 from howsure.core.interval import Interval
@@ -31,6 +32,10 @@ class Threshold(Printable):
     target: float
     precision: Interval
     recall: Interval
+
+    def to_json(self) -> str:
+        """The attributes as a JSON object."""
+        return json.dumps(asdict(self), indent=1)
 
     def blocks(self) -> list[Block]:
         level = level_text(self.precision.level)

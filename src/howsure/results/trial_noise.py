@@ -7,7 +7,8 @@ import numpy as np
 
 from howsure.core.checks import check_count
 from howsure.core.errors import InputError
-from howsure.core.types import Bounds, Floats
+from howsure.core.scale import best_first
+from howsure.core.types import Better, Bounds, Floats
 from howsure.data.trials import Trials
 from howsure.frequentist.estimate import satterthwaite
 from howsure.frequentist.proportions import padded_variance
@@ -64,10 +65,10 @@ class TrialNoise:
         return cls(summed, float(pooled_df), " and ".join(parts))
 
     @classmethod
-    def of_residuals(cls, model: AdditiveModel, draws: NamedDraws, better: str) -> Self:
+    def of_residuals(cls, model: AdditiveModel, draws: NamedDraws, better: Better) -> Self:
         """The residual's variance, or that among the best quarter by their settings if smaller."""
         trials, fitted = model.trials, model.fitted({k: v.mean(axis=0) for k, v in draws.items()})
-        order = np.argsort(-fitted if better == "higher" else fitted)
+        order = best_first(fitted, better)
         good = trials.scores[order[: max(len(order) // 4, _FEWEST_POOLED)]]
         spread = 1.4826 * np.median(np.abs(good - np.median(good)))
         variance = min(np.median(draws["residual_sd"]), spread) ** 2

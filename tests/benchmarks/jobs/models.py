@@ -37,12 +37,6 @@ def runs(rng, configs, seeds):
     return {"config": labels("config", config), "seed": seed, "score": score}
 
 
-SLOW_MIXING = (
-    "Most such tables take about 1 s. On some, as on this one, the Gibbs chains pass their checks "
-    "only after many more sweeps."
-)
-
-
 def uneven_runs(rng, configs, seeds, folds=1):
     """Each config has from two seeds up to so many."""
     config, seed, fold = np.indices((configs, seeds, folds)).reshape(3, -1)
@@ -339,9 +333,7 @@ JOBS = [
         "1,000 configs × 10 seeds", (1000, 10), more_draws("PyMC", 2), memory(2000), peers=[PYMC]
     ),
     beside_release(SEEDS, "100 configs, 2 to 8 seeds", (100, 8), make=uneven_runs),
-    beside_release(
-        SEEDS, "30 uneven configs, 5 folds", (30, 4, 5), make=uneven_runs, limit=SLOW_MIXING
-    ),
+    beside_release(SEEDS, "30 uneven configs, 5 folds", (30, 4, 5), make=uneven_runs),
     beside_release(replace(SEEDS, ours=STUDENT), "Student noise", (5, 5)),
     SEEDS.target(
         "80 configs × 6 seeds",

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
-from howsure.core.interval import Interval, confidence_intervals
+from howsure.core.interval import Interval
 from howsure.core.types import UNIT, Floats
 from howsure.frequentist.calibration.gaps import GapTest, with_random_weights
 from howsure.frequentist.proportions import log_choose, wilson_ends
@@ -57,11 +57,6 @@ class ClaimedShares:
         means[small] = (chances * values).sum(axis=0)
         variances[small] = (chances * (values - means[small]) ** 2).sum(axis=0)
         return means, variances
-
-
-def wilson_intervals(hits: Floats, n: Floats, level: float) -> list[Interval]:
-    """Wilson's interval for each share."""
-    return confidence_intervals(hits / n, wilson_ends(hits / n, n, level), level, "wilson")
 
 
 def error_intervals(shares: ClaimedShares, items: int, level: float) -> tuple[Interval, Interval]:

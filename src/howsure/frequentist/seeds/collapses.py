@@ -3,7 +3,8 @@
 import numpy as np
 from scipy import special
 
-from howsure.core.types import Floats
+from howsure.core.scale import sign_of
+from howsure.core.types import Better, Floats
 from howsure.frequentist.proportions import log_choose
 from howsure.frequentist.seeds.study import Study
 
@@ -15,13 +16,13 @@ _BY_CHANCE = 0.02
 _BORROWED_DF = 2
 
 
-def collapsed_runs(study: Study, better: str) -> np.ndarray:
+def collapsed_runs(study: Study, better: Better) -> np.ndarray:
     """A mask over the runs. With one run on each fold, a hard fold cannot be told from one."""
     runs, collapsed = study.runs, np.zeros(len(study.runs.values), bool)
     if runs.level == "fold":
         return collapsed
     scores = runs.values - (runs.level == "both") * _fold_medians(study)
-    scores = scores if better == "higher" else -scores
+    scores = sign_of(better) * scores
     has_spread = (study.seed_df > 0) & (study.participation > 0)
     variances = np.sort(study.seed_variance[has_spread])
     # The lower median, which a minority of configs that collapse does not move.

@@ -8,7 +8,7 @@ import numpy as np
 
 from howsure.core.groups import sums_by_level
 from howsure.core.numerics import difference_variances
-from howsure.core.scale import share_on_bounds
+from howsure.core.scale import difference_bounds, share_on_bounds
 from howsure.core.types import Bounds, Floats
 from howsure.data.items import Items
 from howsure.frequentist.clustered import jackknife_df, jackknife_loadings
@@ -90,7 +90,7 @@ class Units:
         """What the checks look at: one system's means, or the differences between two."""
         means, sizes, bounds = self.means[0], self.sizes, self.bounds
         if len(self.means) == 2:
-            means, bounds = means - self.means[1], (bounds[0] - bounds[1], bounds[1] - bounds[0])
+            means, bounds = means - self.means[1], difference_bounds(bounds)
         if np.ptp(sizes) == 0:
             return UnitMeans(means, np.ones(len(means)), unit, bounds)
         # By the one-way ANOVA, a mean of few scores varies more than one of many.

@@ -64,8 +64,7 @@ def retrieval(
             inputs.notes.append(
                 Caution(
                     f"Most of the {len(classes):,} classes have fewer than 3 items, which biases "
-                    "the "
-                    "average by more than its intervals allow for. Use more items, or "
+                    "the average by more than its intervals allow for. Use more items, or "
                     "average='micro'."
                 )
             )

@@ -87,9 +87,7 @@ def counterpart(result: Answer, quantity: Quantity, a: int, b: int) -> Counterpa
     gaps = [one for one in result.quantities if one.name == name and abs(a - b) == half]
     if not gaps or (one := gaps[0].recommended[min(a, b)]) is None:
         return Counterpart(f"in {quantity.name}")
-    if a > b:
-        one = replace(one, estimate=-one.estimate, lower=-one.upper, upper=-one.lower)
-    return Counterpart(f"in {quantity.name}", {one.method: [one]})
+    return Counterpart(f"in {quantity.name}", {one.method: [one.negated() if a > b else one]})
 
 
 def _bins(result: Answer, label: Label, of_errors: bool) -> tuple[Label, ScoreBins]:

@@ -4,6 +4,7 @@ from typing import Any
 
 from howsure.comparisons.quantity import Quantity
 from howsure.core.interval import by_method
+from howsure.core.scale import difference_bounds
 from howsure.results.answer import Answer
 from howsure.results.derived.difference import Counterpart
 from howsure.results.text.leaderboard import adjustment_remarks
@@ -21,10 +22,7 @@ def counterpart(result: Answer, quantity: Quantity, a: int, b: int) -> Counterpa
     (first, key), (second, other_key) = labels[a], labels[b]
     if key != other_key:
         return Counterpart(basis)
-    models, reach = (
-        [model for model, own in labels if own == key],
-        quantity.bounds[1] - quantity.bounds[0],
-    )
+    models = [model for model, own in labels if own == key]
     pairs = result.about[quantity.name][key]
     interval = pairs.alone(models.index(first), models.index(second), result.level)
-    return Counterpart(basis, by_method(interval.within((-reach, reach))))
+    return Counterpart(basis, by_method(interval.within(difference_bounds(quantity.bounds))))

@@ -12,7 +12,7 @@ from howsure.comparisons.quantity import Quantity
 from howsure.core.errors import InputError, listing
 from howsure.core.interval import by_methods
 from howsure.core.notes import Caution
-from howsure.core.scale import is_share, resolve_better, resolve_bounds
+from howsure.core.scale import best_first, is_share, resolve_better, resolve_bounds
 from howsure.core.types import POSITIVE, UNBOUNDED, UNIT, Better, Bounds, Floats, Label
 from howsure.data.columns import names_of
 from howsure.frequentist.estimates import Estimates
@@ -64,7 +64,7 @@ class CellMeans:
         if not self.labels:
             return self
         medians = np.median(self.draws, axis=(0, 1))
-        order = np.argsort(medians if better == "lower" else -medians, kind="stable")
+        order = best_first(medians, better)
         estimates = self.estimates and self.estimates.linear(np.eye(len(order))[order])
         labels = tuple(self.labels[i] for i in order)
         return CellMeans(labels, self.draws[..., order], estimates, self.no_confidence)

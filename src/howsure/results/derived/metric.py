@@ -1,6 +1,7 @@
 """What a metric adds to the difference between two systems."""
 
 from howsure.comparisons.quantity import Quantity
+from howsure.core.scale import difference_bounds
 from howsure.frequentist.bootstrap import Replicates, with_width
 from howsure.results.answer import Answer
 from howsure.results.derived.difference import Counterpart
@@ -12,8 +13,7 @@ def counterpart(result: Answer, quantity: Quantity, a: int, b: int) -> Counterpa
     if not isinstance(replicates, Replicates):
         return Counterpart()
     intervals = with_width(replicates.by_method(result.level, a, b))
-    reach = quantity.bounds[1] - quantity.bounds[0]
     for together in replicates.intervals(a, b, result.level)[1:]:
-        intervals[together.method] = together.within((-reach, reach))
+        intervals[together.method] = together.within(difference_bounds(quantity.bounds))
     basis = f"{result.about['title']} paired on {result.about['extent']}"
     return Counterpart(basis, {method: [one] for method, one in intervals.items()})

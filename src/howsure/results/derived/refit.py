@@ -25,7 +25,6 @@ def refitted[R: Answer](result: R, model: Model) -> R:
     if any(quantity.is_rank for quantity in result.quantities):
         main = next(one for one in quantities if one.name == result.compared.name)
         quantities.append(Comparisons(main, result.level).ranks(result.direction(main)))
-    shown = {quantity.name for quantity in quantities}
     return replace(
         result,
         quantities=quantities,
@@ -33,6 +32,6 @@ def refitted[R: Answer](result: R, model: Model) -> R:
         diagnostics=sample.diagnostics,
         notes=[],
         warnings=[],
-        latent={name: one.flat for name, one in sample.posteriors.items() if name not in shown},
+        latent=sample.apart_from(quantity.name for quantity in quantities),
         is_migrated=False,
     ).described(describe_any)

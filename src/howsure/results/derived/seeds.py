@@ -5,6 +5,7 @@ from scipy import special
 
 from howsure.comparisons.quantity import Quantity
 from howsure.core.groups import label_text
+from howsure.core.scale import sign_of
 from howsure.core.types import UNIT, Floats
 from howsure.frequentist.seeds.intervals import SeedEstimates
 from howsure.models.closed_forms.posterior import Draws
@@ -48,7 +49,7 @@ def _run_wins(result: Answer, a: int, b: int) -> Floats:
         if term != "fold" and not is_common:
             both = sds[:, model.study.owners(term)[[a, b]]] * model.study.loadings(term)[[a, b]]
             variance += (both**2).sum(axis=1)
-    lead = (means[:, a] - means[:, b]) * (1 if result.better == "higher" else -1)
+    lead = (means[:, a] - means[:, b]) * sign_of(result.better)
     if model.student:
         return special.stdtr(STUDENT_DF, lead / np.sqrt(2 * variance))
     return special.ndtr(lead / np.sqrt(variance))

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from howsure.comparisons.quantity import Quantity, method_key
+from howsure.comparisons.quantity import POOLED, Quantity, method_key
 from howsure.comparisons.verdicts import Contrast
 from howsure.core.checks import check_choice
 from howsure.core.groups import label_text
 from howsure.core.interval import by_method
+from howsure.core.scale import difference_bounds
 from howsure.core.types import POSITIVE, Better, Floats
 from howsure.frequentist.new_task import TaskGaps
 from howsure.frequentist.suite import Counterparts, counterparts_of, percentile_difference
@@ -72,8 +73,8 @@ def counterpart(result: Answer, quantity: Quantity, a: int, b: int) -> Counterpa
     if quantity.name not in AGGREGATES or quantity.pairs is None:
         return Counterpart(f"in {quantity.name} on these tasks")
     model, level = suite_model(result), result.level
-    reach = quantity.bounds[1] - quantity.bounds[0]
-    corrected = [one.within((-reach, reach)) for one in quantity.pairs.intervals(a, b, level)]
+    bounds = difference_bounds(quantity.bounds)
+    corrected = [one.within(bounds) for one in quantity.pairs.intervals(a, b, level)]
     series, resamples = model.series[quantity.name], result.about["resamples"]
     percentile = percentile_difference(series, a, b, resamples, level, result.generator())
     is_corrected = result.about["method"] == "corrected"
@@ -104,7 +105,7 @@ def compare_over(result: Any, a: int, b: int, over: str, rope: float) -> Any:
         Quantity("task_spread", sample["task_spread"], bounds=POSITIVE),
     ]
     if has_folds:
-        pooled, reason = sample["shrunk_difference"], "pooling has no frequentist counterpart"
+        pooled, reason = sample["shrunk_difference"], POOLED
         quantities.append(
             Quantity("shrunk_difference", pooled, gaps.tasks, "task", {}, reason, bounds=bounds)
         )

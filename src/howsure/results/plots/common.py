@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
@@ -28,6 +29,8 @@ from howsure.results.plots.figures import figure_of, new_figure
 # From Okabe and Ito's palette, which stays distinct with colour blindness. Markers differ too.
 COLOURS = {"credible": "#0072B2", "confidence": "#D55E00", "data": "#666666", "miss": "#CC79A7"}
 _LINES = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+_DASHES = ("-", "--", ":", "-.")
+LINE_STYLES = len(_LINES) * len(_DASHES)
 MARKERS = {"credible": "o", "confidence": "s"}
 # With more labels than this, a forest plot numbers its rows in place of naming them.
 MOST_NAMED = 60
@@ -83,12 +86,17 @@ def plot_quantity(result: Answer, quantity: Quantity, title: str | None = None) 
         title = f"{result.contrast.a} \N{MINUS SIGN} {result.contrast.b}"
     if result.better and quantity is result.quantity():
         title = f"{title or quantity.name} ({result.better} is better)"
-    ax.set_xlabel(textwrap.fill(literal(title or quantity.name), 50, break_on_hyphens=False))
-    if quantity.percent:
-        ax.xaxis.set_major_formatter(PercentFormatter(1))
-    # Long names leave little room for the axis.
-    ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=quantity.is_rank))
+    text = textwrap.fill(literal(title or quantity.name), 50, break_on_hyphens=False)
+    label_axis(ax.xaxis, quantity, text)
     return figure
+
+
+def label_axis(axis: Axis, quantity: Quantity, text: str) -> None:
+    """Name the axis of a quantity. Its ticks are few, as long names leave it little room."""
+    axis.set_label_text(text)
+    axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=quantity.is_rank))
+    if quantity.percent:
+        axis.set_major_formatter(PercentFormatter(1))
 
 
 def draw_intervals(
@@ -110,11 +118,8 @@ def draw_intervals(
 
 def line_style(position: int) -> dict[str, Any]:
     """A colour and a dash for each of several curves."""
-    dashes = "-", "--", ":", "-."
-    return {
-        "color": _LINES[position % len(_LINES)],
-        "linestyle": dashes[position // len(_LINES) % 4],
-    }
+    dash, colour = divmod(position % LINE_STYLES, len(_LINES))
+    return {"color": _LINES[colour], "linestyle": _DASHES[dash]}
 
 
 def draw_band(

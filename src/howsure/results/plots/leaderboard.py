@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from howsure.comparisons.quantity import Quantity
 from howsure.core.checks import as_floats, check_count
@@ -21,6 +20,7 @@ from howsure.results.plots.common import (
     MOST_NAMED,
     draw_forest,
     forest_height,
+    label_axis,
     literal,
     name_rows,
     room_for,
@@ -56,7 +56,7 @@ def plot_forest(result: Answer, top: int = 30) -> Figure:
         ax.set_title(f"The first {count:,}", fontsize=10)
         _field(axes[0, 1], result, rivals)
     for each in figure.axes:
-        _label_axis(each.xaxis, score, f"score ({result.better} is better)")
+        label_axis(each.xaxis, score, f"score ({result.better} is better)")
         each.grid(axis="x", alpha=0.3)
     return figure
 
@@ -127,10 +127,10 @@ def plot_points(result: Answer, x: Any = None, top: int | None = None) -> Figure
     elif len(labels) <= 20:
         _name_points(ax, _names(labels), places, heights)
     if isinstance(x, Answer):
-        _label_axis(ax.xaxis, x.quantity(), "score in x")
+        label_axis(ax.xaxis, x.quantity(), "score in x")
     elif isinstance(x, str):
         ax.set_xlabel(literal(x))
-    _label_axis(ax.yaxis, score, f"score ({result.better} is better)")
+    label_axis(ax.yaxis, score, f"score ({result.better} is better)")
     ax.grid(axis="y", alpha=0.3)
     figure.legend(loc="outside upper center", ncols=3, frameon=False)
     return figure
@@ -171,13 +171,6 @@ def _places(
 
 def _names(labels: tuple[Label, ...]) -> list[str]:
     return list(map(short, labels))
-
-
-def _label_axis(axis: Any, quantity: Quantity, text: str) -> None:
-    axis.set_label_text(text)
-    axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-    if quantity.percent:
-        axis.set_major_formatter(PercentFormatter(1))
 
 
 PLOTS = {None: plot_forest, "forest": plot_forest, "matrix": plot_matrix, "points": plot_points}

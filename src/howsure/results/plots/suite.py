@@ -14,8 +14,10 @@ from howsure.results.derived.suite import improvement, profile, suite_model
 from howsure.results.digits import level_text
 from howsure.results.plots.common import (
     COLOURS,
+    LINE_STYLES,
     draw_forest,
     forest_height,
+    line_style,
     literal,
     name_rows,
     room_for,
@@ -24,9 +26,6 @@ from howsure.results.plots.common import (
 from howsure.results.plots.figures import new_figure
 from howsure.results.text.suite import TITLES
 
-# Okabe and Ito's palette. Past its end the colours repeat, with another dash.
-_PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-_DASHES = ("-", "--", ":")
 _THRESHOLDS = 60
 
 
@@ -65,7 +64,7 @@ def plot_profile(result: Answer, thresholds: Any = None, band: str = "credible")
     """The share of each model's runs that beat a threshold, with pointwise intervals."""
     check_choice("band", band, ("credible", "confidence"))
     suite = suite_model(result)
-    models, most = suite.data.models, len(_PALETTE) * len(_DASHES)
+    models, most = suite.data.models, LINE_STYLES
     if len(models) > most:
         raise InputError(f"A profile shows at most {most} models. Pick some with where=.")
     if thresholds is None:
@@ -85,9 +84,9 @@ def plot_profile(result: Answer, thresholds: Any = None, band: str = "credible")
     figure, ax = new_figure(4, 6.4 + 1.3 * room_for(models))
     lines = []
     for i, (share, lower, upper) in enumerate(curves.transpose(0, 2, 1)):
-        dash, colour = divmod(i, len(_PALETTE))
-        lines += ax.plot(thresholds, share, _DASHES[dash], color=_PALETTE[colour])
-        ax.fill_between(thresholds, lower, upper, color=_PALETTE[colour], alpha=0.15, lw=0)
+        style = line_style(i)
+        lines += ax.plot(thresholds, share, **style)
+        ax.fill_between(thresholds, lower, upper, color=style["color"], alpha=0.15, lw=0)
     ax.set(
         xlabel="normalised score" if result.about["normalised"] else "score",
         ylabel=f"runs {'above' if suite.better == 'higher' else 'below'} this score",

@@ -9,6 +9,7 @@ from howsure.comparisons.quantity import Quantity
 from howsure.core.errors import counted
 from howsure.core.groups import label_text
 from howsure.core.types import Label
+from howsure.frequentist.pairs import level_for_pairs
 from howsure.models.closed_forms.posterior import Draws
 from howsure.results.answer import Answer
 from howsure.results.digits import level_text
@@ -70,9 +71,7 @@ def gap(result: Answer, a: Label, b: Label) -> Quantity | None:
         return None
     values = mean.posterior.values
     gaps = values[..., [first[x] for x in steps]] - values[..., [second[x] for x in steps]]
-    # The band of one pair allows for the others by Bonferroni's bound.
-    count = len(result.compared)
-    each = 1 - (1 - result.level) / (count * (count - 1) / 2)
+    each = level_for_pairs(result.level, len(result.compared))
     band = whole_curve(gaps.reshape(-1, len(steps)), each, stated=result.level)
     return Quantity("gap", Draws(gaps), tuple(steps), "step", simultaneous=band)
 

@@ -1,8 +1,7 @@
 """What a difference between two things prints."""
 
-from howsure.comparisons.verdicts import Contrast
 from howsure.results.answer import Answer
-from howsure.results.digits import chance, level_text
+from howsure.results.digits import chance, level_text, margin_text
 from howsure.results.display import digits_for, estimate_text, interval_table, score_name
 from howsure.results.document import Block, Description
 
@@ -20,13 +19,13 @@ def describe_difference(result: Answer, basis: str, random: str, subject: str = 
         f"P({a} > {b}): {chance(result.probability(above=0))}{unadjusted}.",
     ]
     if contrast.rope:
+        margin = margin_text(contrast.rope, quantity.percent)
         blocks.append(
-            f"With differences up to {_margin(result, contrast)} counted as equal, {a} is better "
+            f"With differences up to {margin} counted as equal, {a} is better "
             f"{chance(odds['better'])}, practically equal {chance(odds['equivalent'])}, "
             f"worse {chance(odds['worse'])}{unadjusted}."
         )
-    (judged,) = quantity.simultaneous or quantity.credible(result.level, "eti")
-    judged = contrast.sequence or judged
+    judged = contrast.deciding(quantity, result.level)
     span = f"{level_text(result.level)} {judged.kind}: {digits_for(result, quantity).span(judged)}"
     conclusion = (
         f"On {subject or score_name(result)}, {verdict_sentence(result)}. "
@@ -39,7 +38,7 @@ def verdict_sentence(result: Answer) -> str:
     """The verdict of a difference in words, without a capital or a full stop."""
     contrast = result.contrast
     assert contrast is not None
-    a, b, margin = contrast.a, contrast.b, _margin(result, contrast)
+    a, b, margin = contrast.a, contrast.b, margin_text(contrast.rope, result.quantity().percent)
     beyond = f" by more than {margin}" if contrast.rope else ""
     sentence = {
         "better": f"{a} is better than {b}{beyond}",
@@ -54,7 +53,3 @@ def verdict_sentence(result: Answer) -> str:
     elif result.quantity().simultaneous:
         sentence += f", allowing for all comparisons among {contrast.candidates:,}"
     return sentence + ", as far as they finished" * bool(result.dropped)
-
-
-def _margin(result: Answer, contrast: Contrast) -> str:
-    return f"{100 * contrast.rope:g}%" if result.quantity().percent else f"{contrast.rope:g}"

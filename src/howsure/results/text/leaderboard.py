@@ -50,8 +50,7 @@ def describe_board(result: Answer, board: Board) -> Description:
     elif not board.items:
         source = (
             "Each model's items are treated as a random sample of its own. If the models shared "
-            "their items, per-item "
-            "scores would separate more of them."
+            "their items, per-item scores would separate more of them."
         )
     summary = [
         f"{len(score):,} models, {board.basis} ({result.better} is better)",

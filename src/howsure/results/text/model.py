@@ -96,8 +96,7 @@ def findings(result: Answer, model: MixedModel) -> list[str]:
         notes.append(
             Caution(
                 f"The levels of {folds[0]} count as independent. Folds of one cross-validation "
-                "share "
-                "training data, which only howsure.seeds allows for."
+                "share training data, which only howsure.seeds allows for."
             )
         )
     if model.family_name == "normal" and np.isin(model.rows.values, (0, 1)).all():

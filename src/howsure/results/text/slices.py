@@ -11,10 +11,7 @@ def add_slices(result: Answer, of_difference: bool, is_reversed: bool = False) -
     """Put a row for each slice in the summary, and those that stand out in the conclusion."""
     own, pooled = result.quantity("slice"), result.quantity("shrunk_slice")
     level, digits = level_text(result.level), digits_for(result, pooled)
-    words = ["lower", "", "higher"]
-    if result.better:
-        words = ["worse", "", "better"][:: 1 if result.better == "higher" else -1]
-    verdicts = [words[int(side) + 1] for side in result.about["slice_sides"]]
+    verdicts = ["" if word == "unclear" else word for word in result.slice_verdicts.values()]
     columns = {
         "items": [f"{size:,.0f}" for size in result.about["slice_sizes"]],
         "own": list(map(digits, own.estimates(result.level))),

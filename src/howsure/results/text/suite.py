@@ -33,7 +33,7 @@ def describe_suite(result: Answer, model: SuiteBootstrap) -> Description:
         columns[TITLES[name]] = list(map(digits, quantity.estimates(result.level)))
         columns[f"{level} HPD of\n{short}"] = list(map(digits.span, hpd))
     scores = "normalised scores" if result.about["normalised"] else "scores"
-    has_folds = any(runs.folds.any() for runs in data.runs)
+    has_folds = data.has_folds
     tasks = counted(len(data.tasks), "task")
     ranked = ranking(result, result.quantity(), "model", f"interquartile mean over {tasks}")
     return Description(
@@ -78,7 +78,7 @@ def describe_new_task(result: Answer, tasks: int) -> Description:
     typical = result.quantity("typical_difference")
     basis = f"in mean score on a new task like these {tasks:,}"
     by_task: list[Block] = []
-    if any(quantity.name == "shrunk_difference" for quantity in result.quantities):
+    if result.has("shrunk_difference"):
         pooled = label_table(result, result.quantity("shrunk_difference"), "task")
         by_task = ["Each data set's own difference, partially pooled:", *pooled]
     random = (

@@ -35,7 +35,7 @@ def describe_sweep(
         f"The noise of a trial is taken from {source}.",
     ]
     blocks: list[Block] = []
-    if any(quantity.name == "best_of" for quantity in result.quantities):
+    if result.has("best_of"):
         best = result.quantity("best_of")
         blocks += label_table(result, best, best.dim.replace("_", " / "))
         blocks.append(
