@@ -360,3 +360,11 @@ def test_array_files_are_never_unpickled_and_damage_is_named(tmp_path):
 def test_bad_input_is_named(arguments, message):
     with pytest.raises(hs.InputError, match=message):
         hs.calibration(**{"labels": LABELS, "probabilities": P, **arguments})
+
+
+def test_a_full_bin_keeps_its_digits_beside_sparse_ones():
+    confidence = np.r_[np.linspace(0.3, 0.9, 60), np.full(20_000, 0.99)]
+    correct = np.r_[np.arange(60) % 2, np.arange(20_000) < 19_400]
+    low, high = stats.binomtest(19_400, 20_000).proportion_ci(method="wilson")
+    result = hs.calibration(correct=correct, confidence=confidence)
+    assert f"{low:.2%} to {high:.2%}" in repr(result.details())

@@ -85,3 +85,9 @@ def test_sensitivity_of_a_study_and_of_a_difference_within_it():
         assert found.ok
         assert "posterior" in {text.get_text() for text in found.plot().axes[0].get_legend().texts}
     assert result.compare(2, 0).check().ok
+
+
+def test_right_and_wrong_rows_are_plotted_as_their_count():
+    (ax,) = hs.accuracy(np.arange(100) < 83).check().plot().axes
+    assert ax.get_xlabel() == "rows with correct = 1"
+    assert ax.lines[0].get_xdata()[0] == 83

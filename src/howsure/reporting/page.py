@@ -19,7 +19,7 @@ h2 { font-size: 1.15rem; margin-top: 2rem; border-bottom: 1px solid #ccc; break-
 table { font-size: 0.9rem; }
 td:first-child, th { white-space: normal !important; }
 div:has(> table) { max-height: 85vh; }
-td:first-child { min-width: 9em; overflow-wrap: anywhere; }
+td:first-child, th:first-child { min-width: 9em; overflow-wrap: anywhere; }
 thead { border-bottom: 1px solid #444; }
 tbody tr:nth-child(even) { background: #f3f5f7; }
 img { display: block; max-width: 100%; height: auto; margin: 1rem 0; }
@@ -29,9 +29,15 @@ tr, img, pre { break-inside: avoid; }
   body { padding: 0.5rem; }
   table { font-size: 0.68rem; }
   th { font-size: 0.5rem; font-weight: normal; }
-  td:first-child { min-width: 4em; }
+  td:first-child, th:first-child { min-width: 4em; }
   td, th { padding: 0.2em 0.25em !important; }
   td { white-space: normal !important; }
+  .long tr { display: flex; flex-wrap: wrap; align-items: end; }
+  .long, .long thead, .long tbody { display: block; }
+  .long tr > * { flex: 1 1 0; min-width: 0; overflow-wrap: anywhere;
+    padding: 0.2em 2px !important; }
+  .long td + td + td { border-left: 1px solid #ddd; }
+  .long tr > :first-child { flex-basis: 100%; }
 }
 @media print {
   html { font-size: 10pt; }

@@ -1,6 +1,6 @@
 """The tables and sentences that several analyses print alike."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -63,6 +63,21 @@ def digits_for(result: Answer, quantity: Quantity, position: int | None = None) 
         own = quantity.credible(result.level, "hpd")[position or 0].width
         width = own if quantity.own_units or not width / _APART < own < width * _APART else width
     return Digits.supporting(width, result.diagnostics.ess, quantity.percent)
+
+
+def row_digits(result: Answer, quantity: Quantity) -> list[Digits]:
+    """The rounding of each label that a table has room for."""
+    return [digits_for(result, quantity, i) for i in range(min(len(quantity), MOST_ROWS))]
+
+
+def value_cells(digits: Sequence[Digits], values: Iterable[float]) -> list[str]:
+    """Each row's value, with its own rounding."""
+    return [own(value) for own, value in zip(digits, values, strict=False)]
+
+
+def span_cells(digits: Sequence[Digits], intervals: Iterable[Interval | None]) -> list[str]:
+    """Each row's interval, with its own rounding."""
+    return [own.span(interval) for own, interval in zip(digits, intervals, strict=False)]
 
 
 def score_name(result: Answer) -> str:
@@ -136,20 +151,16 @@ def label_table(
     bold: Sequence[int] = (),
 ) -> list[Block]:
     """A quantity's intervals, a row for each label, and then any `extra` columns."""
-    level, shown = level_text(result.level), range(min(len(quantity), MOST_ROWS))
-    digits = [digits_for(result, quantity, i) for i in shown]
-    hpd, eti = quantity.credible(result.level, "hpd"), quantity.credible(result.level, "eti")
-    method, confidence = quantity.recommended_method, quantity.recommended
-    estimates = quantity.estimates(result.level)
-    spans = ([digits[i].span(intervals[i]) for i in shown] for intervals in (hpd, eti))
+    level, digits = level_text(result.level), row_digits(result, quantity)
+    spans = (span_cells(digits, quantity.credible(result.level, x)) for x in ("hpd", "eti"))
     columns = {
-        quantity.name: [digits[i](estimates[i]) for i in shown],
+        quantity.name: value_cells(digits, quantity.estimates(result.level)),
         **credible_columns(result.level, *spans),
     }
-    if method:
-        columns[f"{level} confidence\n{method_name(method)}"] = [
-            digits[i].span(confidence[i]) for i in shown
-        ]
+    if method := quantity.recommended_method:
+        columns[f"{level} confidence\n{method_name(method)}"] = span_cells(
+            digits, quantity.recommended
+        )
     return column_table(heading, quantity.labels, {**columns, **(extra or {})}, bold)
 
 
@@ -184,7 +195,7 @@ def quantity_columns(result: Answer, heading: str, titles: dict[str, str]) -> li
         labels, cells = quantity.labels, estimate_cells(result, quantity)
         if quantity.name == "new_run":
             spans = quantity.credible(result.level, "hpd")
-            cells = list(map(digits_for(result, quantity).span, spans))
+            cells = span_cells(row_digits(result, quantity), spans)
         columns[f"{titles[quantity.name]}\n{level} HPD"] = cells
     return column_table(heading, labels, columns) if columns else []
 

@@ -16,6 +16,7 @@ type Block = Table | str
 WIDTH = 100
 # A first column is narrowed, down to this width, before a table is split.
 _NARROWEST = 16
+_LONG_NAME = 36
 _WARNING_STYLE = "border-left:4px solid #d55e00;padding-left:0.6em;font-weight:bold"
 
 
@@ -164,8 +165,12 @@ def _html_table(table: Table) -> str:
         row(cells, "td", "font-weight:bold" * (i in table.bold))
         for i, cells in enumerate(table.rows)
     )
+    # A page sets the rows of such a table on two lines where it is narrow.
+    names = [*table.header, *(name for name, *_ in table.rows)]
+    is_long = len(sides) > 4 and max(map(len, names)) > _LONG_NAME
     return (
-        '<div style="overflow-x:auto"><table style="margin:0.6em 0;border-collapse:collapse;'
+        f'<div style="overflow-x:auto"><table{' class="long"' * is_long} '
+        'style="margin:0.6em 0;border-collapse:collapse;'
         f'font-variant-numeric:tabular-nums"><thead>{head}</thead><tbody>{body}</tbody>'
         f"</table></div>{''.join(map(_html_sentence, table.rest))}"
     )

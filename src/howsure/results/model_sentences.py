@@ -129,7 +129,7 @@ def _estimates(model: Any) -> Iterator[str]:
 
 
 def _statistic(model: Any) -> Iterator[str]:
-    mass = f", with prior mass {model.prior_mass:.2g} on {model.pseudo_items}"
+    mass = f", with prior mass {model.prior_mass:.3g} on {model.pseudo_items}"
     yield f"The metric has the posterior of {_BOOTSTRAP}{mass * bool(model.prior_mass)}."
     yield Random.of("The test items, or any clusters of them,")
 

@@ -13,7 +13,13 @@ from howsure.models.base import Model
 from howsure.models.closed_forms.posterior import Draws
 from howsure.results.answer import Answer
 from howsure.results.digits import level_text
-from howsure.results.display import digits_for, label_table, name_list, verdicts_against_zero
+from howsure.results.display import (
+    label_table,
+    name_list,
+    row_digits,
+    span_cells,
+    verdicts_against_zero,
+)
 from howsure.results.document import Block, Description
 from howsure.results.parts import own_part
 
@@ -73,7 +79,7 @@ def derive[R: Answer](source: R, terms: tuple[tuple[str, ...], ...], better: Bet
 def _describe(result: Answer, found: FactorEffects) -> Description:
     effect, extra = result.quantity(), {}
     if effect.simultaneous:
-        spans = list(map(digits_for(result, effect).span, effect.simultaneous))
+        spans = span_cells(row_digits(result, effect), effect.simultaneous)
         extra[f"{level_text(result.level)} credible\nall at once"] = spans
     extra["verdict"] = verdicts_against_zero(result, effect)
     first = "first level" if result.fitted.quantity().baseline is None else "level in the baseline"

@@ -51,7 +51,7 @@ def plot_reliability(result: Answer) -> Figure:
     top.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), ylabel=ylabel)
     top.set_title(title, size=11)
     is_above = (bins.hits / bins.n - bins.claimed).mean() > 0
-    top.legend(frameon=False, loc="lower right" if is_above else "upper left")
+    top.legend(edgecolor="none", loc="lower right" if is_above else "upper left")
     bottom.set(xlabel=xlabel, ylabel="items")
     return figure
 

@@ -9,12 +9,15 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from howsure.core.errors import InputError
+from howsure.models.paired import CELLS
 from howsure.models.symptoms import Symptom, alarms
 from howsure.results.plots.common import COLOURS, literal
 from howsure.results.plots.figures import new_figure
 
 # With fewer values than this, a density is mostly its kernel.
 _FEWEST_FOR_DENSITY = 30
+# Of so few whole numbers, each one's count is shown, as a distribution function is all steps.
+_MOST_COUNTED = 4
 
 
 def plot_predictive(idata: xr.DataTree, outcome: str, source: str) -> Figure:
@@ -26,7 +29,15 @@ def plot_predictive(idata: xr.DataTree, outcome: str, source: str) -> Figure:
         places = data[str(data.dims[-1])].to_numpy() if observed.size > 1 else [""]
         names = [f"{outcome}: {place}".removesuffix(": ") for place in places]
         return _histograms(list(zip(names, observed.ravel(), simulated.T, strict=False)))
-    smooth = len(np.unique(observed)) >= _FEWEST_FOR_DENSITY and observed.dtype.kind == "f"
+    if len(values := np.unique(observed)) <= _MOST_COUNTED and (values % 1 == 0).all():
+        simulated = idata[group][outcome].to_numpy().reshape(-1, observed.size)
+        return _histograms(
+            [
+                (_count_name(outcome, x), (observed == x).sum(), (simulated == x).sum(axis=1))
+                for x in (values[1:] if len(values) == 2 else values).astype(int)
+            ]
+        )
+    smooth = len(values) >= _FEWEST_FOR_DENSITY and observed.dtype.kind == "f"
     with warnings.catch_warnings():
         # ArviZ suggests other plots for such data, but a distribution function suits any.
         warnings.filterwarnings("ignore", "(?s).*(binary|discrete)", UserWarning)
@@ -60,6 +71,14 @@ def plot_symptoms(symptoms: Sequence[Symptom]) -> Figure:
     failed = alarms(symptoms)
     return _histograms(
         [(s.name + " (misfit)" * (s in failed), s.observed, s.replicated) for s in symptoms]
+    )
+
+
+def _count_name(outcome: str, value: int) -> str:
+    return (
+        f"items that {CELLS[value]} got right"
+        if outcome == "cell"
+        else f"rows with {outcome} = {value}"
     )
 
 

@@ -15,7 +15,10 @@ from howsure.results.display import (
     digits_for,
     estimate_text,
     method_name,
+    row_digits,
+    span_cells,
     statement,
+    value_cells,
 )
 from howsure.results.document import Block, Description, Table
 
@@ -60,11 +63,11 @@ def summary_table(result: Answer, names: Mapping[str, str], fixed: Container[str
 
 def share_columns(result: Answer, quantity: Quantity, name: str) -> dict[str, list[str]]:
     """Shares under this name, and then their Beta and Wilson intervals."""
-    digits, level = digits_for(result, quantity), level_text(result.level)
+    digits, level = row_digits(result, quantity), level_text(result.level)
     return {
-        name: list(map(digits, quantity.estimates(result.level))),
-        f"{level} credible\nHPD": list(map(digits.span, quantity.credible(result.level, "hpd"))),
-        f"{level} confidence\nWilson": list(map(digits.span, quantity.recommended)),
+        name: value_cells(digits, quantity.estimates(result.level)),
+        f"{level} credible\nHPD": span_cells(digits, quantity.credible(result.level, "hpd")),
+        f"{level} confidence\nWilson": span_cells(digits, quantity.recommended),
     }
 
 
@@ -99,7 +102,7 @@ def _finding(result: Answer, shares: ClaimedShares) -> str:
 
 def _bin_table(result: Answer, bins: CalibrationBins) -> list[Block]:
     quantity, top = result.quantity("accuracy"), result.about["kind"] == "top-label"
-    claims = list(map(digits_for(result, quantity), bins.claimed))
+    claims = value_cells(row_digits(result, quantity), bins.claimed)
     places = int(np.clip(1 - np.log10(max(np.diff(bins.edges).min(), 1e-9)), 3, 6))
     columns = {
         "range": [f"{low:.{places}f} to {high:.{places}f}" for low, high in bins.edges],

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import batched
 
 import numpy as np
 
@@ -34,7 +35,7 @@ ADJUSTMENT_NAMES = {
 }
 _SKEWED = "Where a model's scores are skewed, its intervals reach further on the long side."
 # A breakdown prints this many models and tasks; `table()` has them all.
-_MOST_MODELS = 4
+_MOST_MODELS, _IN_ONE_TABLE = 12, 4
 _MOST_TASKS = 100
 
 
@@ -138,9 +139,10 @@ def _breakdown(result: Answer, name: str, parts: Sequence[Part], title: str) -> 
         confidence={quantity.recommended_method: [quantity.recommended[i] for i in places]},
     )
     cells = dict(zip(some.labels, estimate_cells(result, some), strict=True)) if places else {}
-    columns = {label_text(x): [cells.get((x, key), "not run") for key in keys] for x in models}
-    names = [title.format(label_text(key)) for key in keys]
-    blocks = ["", *column_table(f"{name} ({level_text(result.level)} HPD)", names, columns)]
+    names, blocks = [title.format(label_text(key)) for key in keys], list[Block]()
+    for group in batched(models, _IN_ONE_TABLE):
+        columns = {label_text(x): [cells.get((x, key), "not run") for key in keys] for x in group}
+        blocks += ["", *column_table(f"{name} ({level_text(result.level)} HPD)", names, columns)]
     if hidden := len(quantity) - len(cells):
         blocks.append(f"{counted(hidden, 'further score')} of models or tasks are not shown.")
     return blocks

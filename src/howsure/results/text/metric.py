@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from howsure.models.means.dirichlet import DirichletMeans
 from howsure.results.answer import Answer
 from howsure.results.display import (
@@ -34,5 +32,4 @@ def describe_metric(result: Answer, unit: str, resamples: int) -> Description:
 def _prior_text(model: Any) -> str:
     if isinstance(model, DirichletMeans):
         return prior_mass_text(model)
-    mass = np.format_float_positional(model.prior_mass, precision=2, trim="-")
-    return f"prior mass {mass} on {model.pseudo_items}"
+    return f"prior mass {model.prior_mass:.3g} on {model.pseudo_items}"

@@ -4,25 +4,30 @@ from howsure.core.errors import counted
 from howsure.core.groups import label_text
 from howsure.results.answer import Answer
 from howsure.results.digits import level_text
-from howsure.results.display import column_table, digits_for, method_name, name_list
+from howsure.results.display import (
+    column_table,
+    estimate_cells,
+    method_name,
+    name_list,
+    row_digits,
+    span_cells,
+    value_cells,
+)
 
 
 def add_slices(result: Answer, of_difference: bool, is_reversed: bool = False) -> None:
     """Put a row for each slice in the summary, and those that stand out in the conclusion."""
     own, pooled = result.quantity("slice"), result.quantity("shrunk_slice")
-    level, digits = level_text(result.level), digits_for(result, pooled)
+    level, digits = level_text(result.level), row_digits(result, pooled)
     verdicts = ["" if word == "unclear" else word for word in result.slice_verdicts.values()]
     columns = {
         "items": [f"{size:,.0f}" for size in result.about["slice_sizes"]],
-        "own": list(map(digits, own.estimates(result.level))),
-        f"{level} credible\nHPD": list(map(digits.span, own.credible(result.level, "hpd"))),
-        f"{level} confidence\n{method_name(own.recommended_method)}": [
-            digits.span(one) for one in own.recommended
-        ],
-        f"pooled\n{level} HPD": [
-            f"{digits(one.estimate)} ({digits.span(one)})"
-            for one in pooled.credible(result.level, "hpd")
-        ],
+        "own": value_cells(digits, own.estimates(result.level)),
+        f"{level} credible\nHPD": span_cells(digits, own.credible(result.level, "hpd")),
+        f"{level} confidence\n{method_name(own.recommended_method)}": span_cells(
+            digits, own.recommended
+        ),
+        f"pooled\n{level} HPD": estimate_cells(result, pooled),
     }
     columns |= {"verdict": verdicts} if any(verdicts) else {}
     named = {

@@ -10,9 +10,11 @@ from howsure.results.answer import Answer
 from howsure.results.digits import chance, level_text
 from howsure.results.display import (
     column_table,
-    digits_for,
     label_table,
     ranking,
+    row_digits,
+    span_cells,
+    value_cells,
     with_interval,
 )
 from howsure.results.document import Block, Description
@@ -29,9 +31,9 @@ def describe_suite(result: Answer, model: SuiteBootstrap) -> Description:
     columns = {}
     for name, short in [("median", "median"), ("mean", "mean"), ("optimality_gap", "gap")]:
         quantity = result.quantity(name)
-        digits, hpd = digits_for(result, quantity), quantity.credible(result.level, "hpd")
-        columns[TITLES[name]] = list(map(digits, quantity.estimates(result.level)))
-        columns[f"{level} HPD of\n{short}"] = list(map(digits.span, hpd))
+        digits, hpd = row_digits(result, quantity), quantity.credible(result.level, "hpd")
+        columns[TITLES[name]] = value_cells(digits, quantity.estimates(result.level))
+        columns[f"{level} HPD of\n{short}"] = span_cells(digits, hpd)
     scores = "normalised scores" if result.about["normalised"] else "scores"
     has_folds = data.has_folds
     tasks = counted(len(data.tasks), "task")
