@@ -182,6 +182,10 @@ def test_the_model_is_calibrated_under_a_fixed_prior(student, repeats):
         errors = rng.standard_t(2, 15) if student else rng.standard_normal(15)
         scores = means[runs.config.codes] + noise[runs.config.codes] * errors
         scores += seed_sd * rng.standard_normal(5)[runs.seed.places]
+        # Real scores lie within the range of their means, which the sampler's proposals rely on.
+        # A choice made on the scores alone keeps the ranks uniform.
+        if np.ptp(scores) > 1000 * np.min(priors.highest - priors.lowest):
+            continue
 
         model = replace(first, study=replace(first.study, runs=replace(runs, values=scores)))
         vars(model.study).update(participation=np.ones(3), families={}, skew_spread=np.zeros(3))
