@@ -333,8 +333,14 @@ JOBS = [
         "1,000 configs × 10 seeds", (1000, 10), more_draws("PyMC", 2), memory(2000), peers=[PYMC]
     ),
     beside_release(SEEDS, "100 configs, 2 to 8 seeds", (100, 8), make=uneven_runs),
-    beside_release(SEEDS, "30 uneven configs, 5 folds", (30, 4, 5), make=uneven_runs),
-    beside_release(replace(SEEDS, ours=STUDENT), "Student noise", (5, 5)),
+    beside_release(
+        SEEDS,
+        "30 uneven configs, 5 folds",
+        (30, 4, 5),
+        make=uneven_runs,
+        limit="Start-up, and a second or more of Gibbs sweeps, in which no one step dominates.",
+    ),
+    beside_release(replace(SEEDS, ours=STUDENT), "Student noise", (5, 5), limit=START_UP),
     SEEDS.target(
         "80 configs × 6 seeds",
         (80, 6),

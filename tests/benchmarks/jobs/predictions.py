@@ -321,5 +321,6 @@ JOBS = [
         linear(4),
         sizes=[(1024, 500), (2048, 2000)],
         once=True,
+        limit="The sparse products that match instances cost more for each pixel on large images.",
     ),
 ]
