@@ -8,6 +8,8 @@ from scipy import optimize, stats
 from support import assert_close, assert_round_trips, ends, printed, public_data
 
 import howsure as hs
+from howsure.data.scaling_rows import ScalingRows
+from howsure.frequentist.power_law import PowerLawFit
 from howsure.inference.evolution import sample_evolution
 
 
@@ -28,12 +30,28 @@ ROWS = runs(np.geomspace(1e7, 1e9, 12))
 RESULT = hs.scaling_law(ROWS, y="loss", x="N")
 
 
-def test_least_squares_is_scipys():
-    found, covariance = optimize.curve_fit(law, ROWS["N"], ROWS["loss"], [1.7, 400, 0.34])
+def test_least_squares_is_scipys_and_its_errors_are_those_of_refits():
+    def fitted(loss, **options):
+        return optimize.curve_fit(law, ROWS["N"], loss, [1.7, 400, 0.34], **options)[0]
+
+    loss = ROWS["loss"]
+    found, weighted = fitted(loss), fitted(loss, sigma=loss)
+    sd = np.sqrt(np.sum((1 - law(ROWS["N"], *weighted) / loss) ** 2) / 9)
+    # How far the fit moves when one row moves by a hundredth of its noise.
+    moves = [100 * (fitted(loss * (1 + sd * row / 100)) - found) for row in np.eye(len(loss))]
     for name, i in {"floor": 0, "exponent": 2}.items():
-        expected = stats.t.interval(0.95, 9, found[i], np.sqrt(covariance[i, i]))
-        assert ends(RESULT.confidence(name)) == pytest.approx(expected, rel=1e-4)
+        expected = stats.t.interval(0.95, 9, found[i], np.linalg.norm(moves, axis=0)[i])
+        assert_close(RESULT.confidence(name), expected, 0.01)
     assert RESULT.confidence("coefficient").estimate == pytest.approx(found[1], rel=1e-4)
+
+
+def test_least_squares_covers_a_loss_that_falls_tenfold_with_its_noise():
+    sizes, rng, held = np.geomspace(1e3, 1e7, 14), np.random.default_rng(0), []
+    for _ in range(300):
+        loss = law(sizes, 0.05, 12, 0.4) * rng.lognormal(0, 0.03, 14)
+        fit = PowerLawFit.of(ScalingRows("y", ("N",), loss, sizes[:, None], np.arange(14)), False)
+        held.append(0.4 in fit.exponent(0).interval(0.95, "least-squares"))
+    assert 0.92 < np.mean(held) < 0.98
 
 
 def test_the_floor_is_found_and_doubt_grows_with_distance(tmp_path):

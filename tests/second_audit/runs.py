@@ -178,6 +178,16 @@ def two_sizes(rng, level):
     return result, 0.28, "exponent", "D"
 
 
+# These two were written after the first run, to confirm a change to `scaling_law`'s least squares.
+@covers("scaling_law: an error that falls twentyfold over 12 sizes (added)", 320, relative=True)
+@covers("scaling_law: the same fall, with even noise (added)", 320, relative=False)
+def falling_error(rng, level, relative):
+    n = np.geomspace(200, 2e6, 12)
+    law = 0.02 + 6 * n**-0.45
+    error = law + skewed(rng, 12) * (0.02 * law if relative else 0.002)
+    return hs.scaling_law({"N": n, "y": error}, y="y", x="N", level=level), 0.45, "exponent", "N"
+
+
 # These two were written after the first run, to confirm a change to the model of `sweep`.
 @covers("sweep: a plateau in 50 trials (added)", 240, confidence=False, n=50, effect=np.tanh)
 @covers("sweep: a cliff in 80 trials (added)", 240, confidence=False, n=80, effect=np.expm1)

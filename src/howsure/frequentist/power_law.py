@@ -1,6 +1,6 @@
 """A floor plus power laws by non-linear least squares, with Wald intervals."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -25,14 +25,16 @@ class PowerLawFit:
         The logs of each column's geometric mean.
     parameters : array
         The floor, each column's size, and the exponents, of which there may be one for all.
-    covariance, variance, df
-        Of those, and of the rows about the law.
+    covariance : array
+        Of those, by the sandwich formula for noise that is proportional to y.
+    relative_variance, df
+        Of a row's noise over its y.
     """
 
     centre: Floats
     parameters: Floats
     covariance: Floats
-    variance: float
+    relative_variance: float
     df: int
 
     @classmethod
@@ -61,18 +63,25 @@ class PowerLawFit:
         best = optimize.least_squares(
             lambda x: linear(x)[1], start, bounds=limits, gtol=1e-14, ftol=1e-14
         ).x
-        coefficients, residuals = linear(best)
+        coefficients, _ = linear(best)
         if coefficients[1:].sum() < 1e-9:
             raise InputError(
                 f"{rows.outcome!r} does not fall as the columns of x= grow. A scaling law is for a "
                 "loss or an error, such as 1 less the accuracy."
             )
-        variance = max(residuals @ residuals / df, 1e-24) * unit**2
-        fit = cls(centre, np.r_[unit * coefficients, np.exp(best)], np.empty(0), variance, df)
-        slopes = fit.gradient(rows.sizes)
-        norms = np.maximum(np.linalg.norm(slopes, axis=0), 1e-150)
-        inverse = np.linalg.pinv(slopes / norms, rcond=1e-13) / norms[:, None]
-        return cls(centre, fit.parameters, variance * inverse @ inverse.T, variance, df)
+        fit = cls(centre, np.r_[unit * coefficients, np.exp(best)], np.empty(0), 0, df)
+        return fit._with_noise(rows)
+
+    def _with_noise(self, rows: ScalingRows) -> Self:
+        """The noise is measured about the weighted fit, one Gauss–Newton step from this one."""
+        slopes = self.gradient(rows.sizes)
+        relative_slopes = slopes / rows.values[:, None]
+        residuals = 1 - self._law(slopes) / rows.values
+        residuals -= relative_slopes @ (_pseudo_inverse(relative_slopes) @ residuals)
+        variance = max(residuals @ residuals / self.df, 1e-24)
+        influence = _pseudo_inverse(slopes) * rows.values
+        covariance = variance * influence @ influence.T
+        return replace(self, covariance=covariance, relative_variance=variance)
 
     @property
     def sizes(self) -> Floats:
@@ -86,9 +95,9 @@ class PowerLawFit:
 
     def predictions(self, sizes: Floats) -> tuple[Floats, Floats]:
         """The law at these rows, and its standard errors."""
-        slopes, linear = self.gradient(sizes), slice(1 + len(self.centre))
+        slopes = self.gradient(sizes)
         variances = np.einsum("ij,jk,ik->i", slopes, self.covariance, slopes)
-        return slopes[:, linear] @ self.parameters[linear], np.sqrt(np.maximum(variances, 0))
+        return self._law(slopes), np.sqrt(np.maximum(variances, 0))
 
     def gradient(self, sizes: Floats) -> Floats:
         """Of the law in the parameters, as (row, parameter)."""
@@ -122,6 +131,17 @@ class PowerLawFit:
         columns = len(self.centre)
         return np.eye(columns) if len(self.parameters) == 1 + 2 * columns else np.ones((columns, 1))
 
+    def _law(self, slopes: Floats) -> Floats:
+        """From its gradient, as it is linear in the floor and the sizes."""
+        linear = slice(1 + len(self.centre))
+        return slopes[:, linear] @ self.parameters[linear]
+
     def _estimate(self, value: float, slopes: Floats) -> Estimate:
         variance = max(float(slopes @ self.covariance @ slopes), 0)
         return Estimate(value, variance**0.5, self.df)
+
+
+def _pseudo_inverse(slopes: Floats) -> Floats:
+    """Columns are brought to one length first, as their units differ."""
+    norms = np.maximum(np.linalg.norm(slopes, axis=0), 1e-150)
+    return np.linalg.pinv(slopes / norms, rcond=1e-13) / norms[:, None]

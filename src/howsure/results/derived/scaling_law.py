@@ -57,7 +57,7 @@ def predictions(result: Answer, sizes: Floats) -> "xr.Dataset":
     fit = law.least_squares
     fitted, errors = fit.predictions(sizes)
     t = special.stdtrit(fit.df, (1 + level) / 2)
-    margin, new_margin = t * errors, t * np.sqrt(errors**2 + fit.variance)
+    margin, new_margin = t * errors, t * np.sqrt(errors**2 + fit.relative_variance * fitted**2)
     seen = law.rows.sizes
     variables = {
         "mean": mean,
