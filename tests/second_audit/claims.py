@@ -1,6 +1,5 @@
 """Scenarios for stated probabilities, false verdicts and power."""
 
-import re
 from functools import partial
 from itertools import combinations
 
