@@ -78,7 +78,7 @@ class PowerLawFit:
         relative_slopes = slopes / rows.values[:, None]
         residuals = 1 - self._law(slopes) / rows.values
         residuals -= relative_slopes @ (_pseudo_inverse(relative_slopes) @ residuals)
-        variance = max(residuals @ residuals / self.df, 1e-24)
+        variance = max(float(residuals @ residuals) / self.df, 1e-24)
         influence = _pseudo_inverse(slopes) * rows.values
         covariance = variance * influence @ influence.T
         return replace(self, covariance=covariance, relative_variance=variance)
