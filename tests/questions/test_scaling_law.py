@@ -43,6 +43,7 @@ def test_least_squares_is_scipys_and_its_errors_are_those_of_refits():
         expected = stats.t.interval(0.95, 9, found[i], np.linalg.norm(moves, axis=0)[i])
         assert_close(RESULT.confidence(name), expected, 0.01)
     assert RESULT.confidence("coefficient").estimate == pytest.approx(found[1], rel=1e-4)
+    assert "sandwich standard errors" in RESULT.methods()
 
 
 def test_least_squares_covers_a_loss_that_falls_tenfold_with_its_noise():

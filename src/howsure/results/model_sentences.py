@@ -58,7 +58,8 @@ _FIXED = {
     "pooled scores model": _POOLING,
     "scaling law model": "The outcome was modelled as a floor plus power laws, with log-normal "
     "noise and a Gaussian process for the law's misfit (Kennedy and O'Hagan 2001). Predictions "
-    "allow for the law to bend beyond the data.",
+    "allow for the law to bend beyond the data. The least-squares fit beside it has sandwich "
+    "standard errors, for noise that is proportional to the outcome.",
     "task differences model": "The tasks' true differences follow Student's t (Benavoli and "
     "others 2017).",
 }
